@@ -1,0 +1,33 @@
+"""TensorFlow 1's dataflow system, rebuilt on Ray. `import rayflow as tf`."""
+
+from rayflow import data as data
+from rayflow import debugging as debugging
+from rayflow import errors as errors
+from rayflow import image as image
+from rayflow import initializers as initializers
+from rayflow import io as io
+from rayflow import math as math
+from rayflow import nn as nn
+from rayflow import python_io as python_io
+from rayflow import random as random
+from rayflow import sparse as sparse
+from rayflow import strings as strings
+from rayflow import train as train
+from rayflow.graph.public import *
+from rayflow.ops.array import *
+from rayflow.ops.basic import *
+from rayflow.ops.build import *
+from rayflow.ops.checks import *
+from rayflow.ops.control import *
+from rayflow.ops.gradients import *
+from rayflow.ops.indexed_slices import *
+from rayflow.ops.math import *
+from rayflow.ops.parsing import *
+from rayflow.ops.py_func import *
+from rayflow.ops.random import *
+from rayflow.ops.sparse import *
+from rayflow.ops.static import *
+from rayflow.ops.strings import *
+from rayflow.ops.variables import *
+from rayflow.queues import *
+from rayflow.session import *

@@ -1,0 +1,3 @@
+"""`tf.data`."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""The graph as plain data. Nothing here computes a value."""

@@ -1,0 +1,3 @@
+"""Jobs and tasks."""
+
+__all__: list[str] = []

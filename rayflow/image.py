@@ -1,0 +1,3 @@
+"""`tf.image`."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""`tf.initializers`."""
+
+__all__: list[str] = []

@@ -1,0 +1,8 @@
+"""Kernels that only pass a value on."""
+
+from rayflow.kernels.registry import Array, kernel
+
+
+@kernel("Identity", "StopGradient", "PlaceholderWithDefault", expression="{0}")
+def identity(x: Array) -> Array:
+    return x

@@ -1,0 +1,27 @@
+"""The one protocol for state."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+
+State: TypeAlias = dict[str, np.ndarray]
+
+
+class Resource:
+    """State that outlives a step: a Variable, a queue, a reader, an iterator, a random op's count.
+
+    A device finds each by (container, name). Any number of steps may use one at once.
+    """
+
+    def snapshot(self) -> State:
+        """Its state as named arrays, which later steps leave unchanged. Strings are arrays of bytes objects."""
+        raise NotImplementedError
+
+    def restore(self, state: State) -> None:
+        """Return to a snapshot, perhaps another process's. The arrays may be read-only, and stay the caller's."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Give up threads and files, because the session has ended."""

@@ -1,0 +1,125 @@
+"""A Variable's buffer, and the kernels that read it or replace it."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+
+from rayflow.errors import FailedPreconditionError
+from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.resources import Resource, State
+
+
+@kernel("VariableV2")
+class VariableState(Resource):
+    """The value of one Variable.
+
+    A read is a reference to the buffer, and so is every view of it. An update works in place when the
+    interpreter's reference count shows that no read is alive, and on a copy otherwise.
+    """
+
+    def __init__(self, *, name: str) -> None:
+        self.name = name
+        self.lock = threading.Lock()
+        # It owns its memory, in C order. For rank 0 it is a NumPy scalar or an array.
+        self.buffer: Array = None
+
+    def value(self) -> Array:
+        """The buffer. The caller holds the lock."""
+        if self.buffer is None:
+            raise FailedPreconditionError(
+                None,
+                None,
+                f"Attempting to use uninitialized value {self.name}. Run tf.global_variables_initializer() (or "
+                "tf.local_variables_initializer() for a local Variable) after making it, or restore a checkpoint.",
+            )
+        return self.buffer
+
+    def writable(self) -> np.ndarray:
+        """The buffer as an array that may be changed in place. The caller holds the lock."""
+        if not self._is_exclusive():
+            self.buffer = np.array(self.value(), order="C")
+        return self.buffer
+
+    def replace(self, value: Array) -> Array:
+        """Take a copy of `value`, and return the buffer. The caller holds the lock."""
+        if self._is_exclusive() and self.buffer.shape == value.shape:
+            self.buffer[...] = value
+        else:
+            self.buffer = np.array(value, order="C")
+        return self.buffer
+
+    def _is_exclusive(self) -> bool:
+        return type(self.buffer) is np.ndarray and self._references() == _UNSHARED
+
+    def _references(self) -> int:
+        return sys.getrefcount(self.buffer)
+
+    def snapshot(self) -> State:
+        with self.lock:
+            return {} if self.buffer is None else {"value": np.asarray(self.buffer)}
+
+    def restore(self, state: State) -> None:
+        with self.lock:
+            self.buffer = np.array(state["value"], order="C") if state else None
+
+
+def _references_when_unshared() -> int:
+    """Measured, because Python versions count the references of a call differently."""
+    variable = VariableState(name="")
+    variable.buffer = np.zeros(1)
+    return variable._references()
+
+
+_UNSHARED = _references_when_unshared()
+
+
+@kernel("ReadVariableOp")
+def read(variable: VariableState) -> Array:
+    with variable.lock:
+        return variable.value()
+
+
+@kernel("IsVariableInitialized")
+def is_initialized(variable: VariableState) -> Any:
+    return np.bool_(variable.buffer is not None)
+
+
+@kernel("Assign")
+def assign(variable: VariableState, value: Array, *, validate_shape: bool) -> Array:
+    with variable.lock:
+        if validate_shape and variable.buffer is not None:
+            _check_same_shape(variable, value)
+        return variable.replace(value)
+
+
+@kernel("AssignAdd")
+def assign_add(variable: VariableState, delta: Array) -> Array:
+    with variable.lock:
+        _check_same_shape(variable, delta)
+        if delta.ndim:
+            buffer = variable.writable()
+            buffer += delta
+        else:
+            variable.buffer = variable.buffer + delta
+        return variable.buffer
+
+
+@kernel("AssignSub")
+def assign_sub(variable: VariableState, delta: Array) -> Array:
+    with variable.lock:
+        _check_same_shape(variable, delta)
+        buffer = variable.writable()
+        buffer -= delta
+        return buffer
+
+
+def _check_same_shape(variable: VariableState, value: Array) -> None:
+    if variable.value().shape != value.shape:
+        raise ValueError(
+            f"Variable {variable.name} has shape {variable.buffer.shape}, but the value for it has shape "
+            f"{value.shape}. Assignments do not broadcast; tf.assign(..., validate_shape=False) changes the shape."
+        )

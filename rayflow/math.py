@@ -1,0 +1,3 @@
+"""`tf.math`."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Assertions and printing."""
+
+__all__: list[str] = []

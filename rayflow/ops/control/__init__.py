@@ -1,0 +1,3 @@
+"""Branches, loops and TensorArrays."""
+
+__all__: list[str] = []

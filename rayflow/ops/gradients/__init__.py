@@ -1,0 +1,3 @@
+"""Gradients, as a transformation of the graph."""
+
+__all__: list[str] = []

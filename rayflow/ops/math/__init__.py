@@ -1,0 +1,3 @@
+"""Arithmetic, comparisons, products and reductions."""
+
+__all__: list[str] = []

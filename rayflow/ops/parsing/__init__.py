@@ -1,0 +1,3 @@
+"""Ops that turn records into tensors."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Python functions as ops."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Ops on strings."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Variables, their updates, scopes and initializers."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Queues and readers."""
+
+__all__: list[str] = []

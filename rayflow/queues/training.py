@@ -1,0 +1,3 @@
+"""The names of this package that are under `tf.train`."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The driver."""
+
+__all__: list[str] = []

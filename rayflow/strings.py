@@ -1,0 +1,3 @@
+"""`tf.strings`."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Optimizers, schedules and moving averages."""
+
+__all__: list[str] = []
