@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.errors import FailedPreconditionError
+from rayflow.errors import FailedPreconditionError, OutOfRangeError
 from rayflow.kernels.registry import Array, kernel
 from rayflow.kernels.resources import Resource, State
 
@@ -21,8 +21,9 @@ class VariableState(Resource):
     interpreter's reference count shows that no read is alive, and on a copy otherwise.
     """
 
-    def __init__(self, *, name: str) -> None:
+    def __init__(self, *, name: str, shape: tuple[int | None, ...] | None) -> None:
         self.name = name
+        self.declared_shape = shape
         self.lock = threading.Lock()
         # It owns its memory, in C order. For rank 0 it is a NumPy scalar or an array.
         self.buffer: Array = None
@@ -69,7 +70,7 @@ class VariableState(Resource):
 
 def _references_when_unshared() -> int:
     """Measured, because Python versions count the references of a call differently."""
-    variable = VariableState(name="")
+    variable = VariableState(name="", shape=None)
     variable.buffer = np.zeros(1)
     return variable._references()
 
@@ -93,6 +94,8 @@ def assign(variable: VariableState, value: Array, *, validate_shape: bool) -> Ar
     with variable.lock:
         if validate_shape and variable.buffer is not None:
             _check_same_shape(variable, value)
+        elif validate_shape and variable.declared_shape is not None and None not in variable.declared_shape:
+            _check_shape(variable, variable.declared_shape, value)
         return variable.replace(value)
 
 
@@ -117,9 +120,23 @@ def assign_sub(variable: VariableState, delta: Array) -> Array:
         return buffer
 
 
+@kernel("CountUpTo")
+def count_up_to(variable: VariableState, *, limit: int) -> Array:
+    with variable.lock:
+        count = variable.value()[()]
+        if count >= limit:
+            raise OutOfRangeError(None, None, f"Reached limit of {limit} in Variable {variable.name}.")
+        variable.buffer = count + 1
+        return count
+
+
 def _check_same_shape(variable: VariableState, value: Array) -> None:
-    if variable.value().shape != value.shape:
+    _check_shape(variable, variable.value().shape, value)
+
+
+def _check_shape(variable: VariableState, shape: tuple[int | None, ...], value: Array) -> None:
+    if shape != value.shape:
         raise ValueError(
-            f"Variable {variable.name} has shape {variable.buffer.shape}, but the value for it has shape "
-            f"{value.shape}. Assignments do not broadcast; tf.assign(..., validate_shape=False) changes the shape."
+            f"Variable {variable.name} has shape {shape}, but the value for it has shape {value.shape}. "
+            "Assignments do not broadcast; tf.assign(..., validate_shape=False) changes the shape."
         )
