@@ -1,3 +1,9 @@
-"""`tf.io`."""
+"""`tf.io`: files, records and their parsers."""
 
-__all__: list[str] = []
+from rayflow import image, python_io
+from rayflow.image import *  # noqa: F403
+from rayflow.ops import parsing
+from rayflow.ops.parsing import *  # noqa: F403
+from rayflow.python_io import *  # noqa: F403
+
+__all__ = [*image.__all__, *parsing.__all__, *python_io.__all__]

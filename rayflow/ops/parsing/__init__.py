@@ -1,3 +1,25 @@
-"""Ops that turn records into tensors."""
+"""Turning records into tensors: CSV, raw bytes, Examples and images."""
 
-__all__: list[str] = []
+from rayflow.kernels import csv as _csv  # noqa: F401
+from rayflow.kernels import examples as _examples  # noqa: F401
+from rayflow.kernels import images as _images  # noqa: F401
+from rayflow.ops.parsing.examples import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    VarLenFeature,
+    parse_example,
+    parse_single_example,
+    parse_single_sequence_example,
+)
+from rayflow.ops.parsing.records import decode_csv, decode_raw
+
+__all__ = [
+    "FixedLenFeature",
+    "FixedLenSequenceFeature",
+    "VarLenFeature",
+    "decode_csv",
+    "decode_raw",
+    "parse_example",
+    "parse_single_example",
+    "parse_single_sequence_example",
+]

@@ -1,0 +1,203 @@
+"""Parsing binary records: raw bytes, Examples and SequenceExamples."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rayflow.kernels.csv import quoted
+from rayflow.kernels.example_protos import message_class
+from rayflow.kernels.registry import Array, kernel
+
+_LISTS = {"O": "bytes_list", "f": "float_list", "i": "int64_list"}
+_DTYPE_NAMES = {"bytes_list": "tf.string", "float_list": "tf.float32", "int64_list": "tf.int64"}
+
+
+@kernel("DecodeRaw")
+def decode_raw(strings: Array, *, out_type: Any, little_endian: bool) -> Array:
+    dtype, items = np.dtype(out_type), strings.ravel().tolist()
+    lengths = sorted(set(map(len, items))) or [0]
+    if len(lengths) > 1:
+        raise ValueError(
+            f"decode_raw needs strings of one length, but these have from {lengths[0]} to {lengths[-1]} bytes. "
+            "Decode them one at a time, before batching."
+        )
+    if lengths[0] % dtype.itemsize:
+        raise ValueError(
+            f"The record {quoted(items[0])} has {lengths[0]} bytes, which is not a multiple of {dtype.itemsize}, "
+            f"the size of {dtype}. Pass the out_type that it was written with."
+        )
+    values = np.frombuffer(bytearray().join(items), dtype).reshape(*strings.shape, lengths[0] // dtype.itemsize)
+    return values if little_endian == np.little_endian else values.byteswap()
+
+
+def _parse_message(kind: Any, record: bytes) -> Any:
+    from google.protobuf.message import DecodeError
+
+    try:
+        return kind.FromString(record)
+    except DecodeError:
+        raise ValueError(
+            f"The record {quoted(record)} is not a serialized tf.train.{kind.__name__}. "
+            "Write each record with SerializeToString(), and read it whole from a TFRecord file."
+        ) from None
+
+
+class _Column:
+    """The values that one key has in each of several records, or in each step of a sequence."""
+
+    def __init__(self, key: str, features: Sequence[Any], dtype: Any, place: Callable[[int], str]) -> None:
+        self.dtype = np.dtype(dtype)
+        self._key, self._place = key, place
+        wanted = _LISTS[self.dtype.kind]
+        # None for a feature that is absent.
+        self.rows: list[list[Any] | None] = []
+        for feature in features:
+            found = None if feature is None else feature.WhichOneof("kind")
+            if found is not None and found != wanted:
+                raise self._error(len(self.rows), f"is a {found}, not a {wanted}. Parse it as {_DTYPE_NAMES[found]}.")
+            self.rows.append(found and getattr(feature, wanted).value[:])
+
+    def _error(self, at: int, problem: str) -> ValueError:
+        return ValueError(f"Feature {self._key!r} of {self._place(at)} {problem}")
+
+    def _joined(self, rows: Sequence[Any]) -> np.ndarray:
+        return np.fromiter(itertools.chain.from_iterable(filter(None, rows)), self.dtype)
+
+    def fixed(self, shape: tuple[int, ...], default: Array) -> np.ndarray:
+        """An array of a row for each, with `default` for those that lack the feature."""
+        size, rows = math.prod(shape), list(self.rows)
+        for at, row in enumerate(rows):
+            if row is None:
+                if default.size != size:
+                    raise self._error(at, "is required but missing. Check its name, or give it a default_value.")
+                rows[at] = default.ravel().tolist()
+            elif len(row) != size:
+                raise self._error(
+                    at,
+                    f"has {len(row)} values, but its shape {list(shape)} needs {size}. "
+                    "Correct the shape, or use tf.VarLenFeature if the number varies.",
+                )
+        return self._joined(rows).reshape(len(rows), *shape)
+
+    def padded(self, shape: tuple[int, ...], padding: Array) -> np.ndarray:
+        """An array in which each has any number of items of `shape`, padded to the longest."""
+        size, lengths = math.prod(shape), self._lengths()
+        for at in np.flatnonzero(lengths % size)[:1]:
+            raise self._error(at, f"has {lengths[at]} values, which do not divide into items of shape {list(shape)}.")
+        longest = lengths.max(initial=0)
+        values = np.full((len(lengths), longest), padding.reshape(()), self.dtype)
+        values[np.arange(longest) < lengths[:, None]] = self._joined(self.rows)
+        return values.reshape(len(lengths), longest // size, *shape)
+
+    def sparse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The indices, values and shape of a sparse matrix with a row for each."""
+        lengths = self._lengths()
+        rows = np.repeat(np.arange(len(lengths), dtype=np.int64), lengths)
+        columns = np.arange(len(rows), dtype=np.int64) - (np.cumsum(lengths) - lengths)[rows]
+        shape = np.array([len(lengths), lengths.max(initial=0)], np.int64)
+        return np.stack([rows, columns], 1), self._joined(self.rows), shape
+
+    def _lengths(self) -> np.ndarray:
+        return np.array([len(row or ()) for row in self.rows], np.int64)
+
+
+def _placer(records: Sequence[bytes], names: Array) -> Callable[[int], str]:
+    """How an error message refers to each record."""
+    if names.size not in (0, len(records)):
+        raise ValueError(f"There are {len(records)} records but {names.size} example_names. Give one for each.")
+    return lambda at: f"the record {quoted(records[at])}" + (f" named {quoted(names.flat[at])}" if names.size else "")
+
+
+def _parse_features(
+    maps: Sequence[Any],
+    place: Callable[[int], str],
+    sparse: Sequence[tuple[str, Any]],
+    dense: Sequence[tuple[str, Any, Array]],
+    single: bool,
+) -> list[Array]:
+    """All the sparse features' indices, then their values, then their shapes, then the dense features."""
+
+    def column(key: str, dtype: Any) -> _Column:
+        return _Column(key, [features.get(key) for features in maps], dtype, place)
+
+    triples = [column(key, dtype).sparse() for key, dtype in sparse]
+    arrays = [
+        column(key, default.dtype).padded(shape[1:], default)
+        if shape[:1] == (None,)
+        else column(key, default.dtype).fixed(shape, default)
+        for key, shape, default in dense
+    ]
+    if single:
+        triples = [(indices[:, 1:], values, shape[1:]) for indices, values, shape in triples]
+        arrays = [array[0, ...] for array in arrays]
+    return [*itertools.chain(*zip(*triples, strict=True)), *arrays]
+
+
+@kernel("ParseExample", many=True)
+def parse_example(
+    serialized: Array,
+    names: Array,
+    *dense_defaults: Array,
+    sparse_keys: tuple[str, ...],
+    sparse_types: tuple[Any, ...],
+    dense_keys: tuple[str, ...],
+    dense_shapes: tuple[Any, ...],
+) -> list[Array]:
+    if serialized.ndim > 1:
+        raise ValueError(f"Examples come singly or as a vector, not in shape {serialized.shape}. Use tf.reshape.")
+    records, example = serialized.ravel().tolist(), message_class("Example")
+    return _parse_features(
+        [_parse_message(example, record).features.feature for record in records],
+        _placer(records, names),
+        list(zip(sparse_keys, sparse_types, strict=True)),
+        list(zip(dense_keys, dense_shapes, dense_defaults, strict=True)),
+        single=serialized.ndim == 0,
+    )
+
+
+@kernel("ParseSingleSequenceExample", many=True)
+def parse_single_sequence_example(
+    serialized: Array,
+    name: Array,
+    *context_dense_defaults: Array,
+    context_sparse_keys: tuple[str, ...],
+    context_sparse_types: tuple[Any, ...],
+    context_dense_keys: tuple[str, ...],
+    context_dense_shapes: tuple[Any, ...],
+    feature_list_sparse_keys: tuple[str, ...],
+    feature_list_sparse_types: tuple[Any, ...],
+    feature_list_dense_keys: tuple[str, ...],
+    feature_list_dense_types: tuple[Any, ...],
+    feature_list_dense_shapes: tuple[Any, ...],
+    feature_list_dense_missing_assumed_empty: tuple[str, ...],
+) -> list[Array]:
+    if serialized.ndim:
+        raise ValueError(f"Expected one SequenceExample, not shape {serialized.shape}. Parse before batching.")
+    example = _parse_message(message_class("SequenceExample"), serialized.item())
+    place, lists = _placer([serialized.item()], name), example.feature_lists.feature_list
+
+    def column(key: str, dtype: Any) -> _Column:
+        return _Column(key, lists[key].feature, dtype, lambda step: f"step {step} of {place(0)}")
+
+    for key in feature_list_dense_keys:
+        if key not in lists and key not in feature_list_dense_missing_assumed_empty:
+            raise ValueError(
+                f"Feature list {key!r} of {place(0)} is required but missing. "
+                "Check its name, or pass allow_missing=True."
+            )
+    context = _parse_features(
+        [example.context.feature],
+        place,
+        list(zip(context_sparse_keys, context_sparse_types, strict=True)),
+        list(zip(context_dense_keys, context_dense_shapes, context_dense_defaults, strict=True)),
+        single=True,
+    )
+    triples = [column(*pair).sparse() for pair in zip(feature_list_sparse_keys, feature_list_sparse_types, strict=True)]
+    dense = zip(feature_list_dense_keys, feature_list_dense_types, feature_list_dense_shapes, strict=True)
+    arrays = [column(key, dtype).fixed(shape, np.zeros(0)) for key, dtype, shape in dense]
+    return [*context, *itertools.chain(*zip(*triples, strict=True)), *arrays]
