@@ -1,0 +1,116 @@
+"""Kernels that combine elements along axes. They call `ufunc.reduce`, which `np.sum` and its kin wrap slowly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rayflow.kernels.precision import HALVES, limits, widened
+from rayflow.kernels.registry import Array, kernel
+
+
+def _as_axes(axes: Array) -> tuple[int, ...]:
+    return tuple(axes.tolist()) if axes.ndim else (int(axes),)
+
+
+def total(x: Array, axes: tuple[int, ...] | None, keep_dims: bool = False) -> Array:
+    """A sum that has the dtype of `x`."""
+    if x.dtype in HALVES:
+        return np.add.reduce(x.astype(np.float32), axes, None, None, keep_dims).astype(x.dtype)
+    return np.add.reduce(x, axes, x.dtype, None, keep_dims)
+
+
+@kernel("Sum")
+def reduce_sum(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    return total(x, _as_axes(axes), keep_dims)
+
+
+@kernel("Mean")
+@widened
+def reduce_mean(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    # Integers are summed in 64 bits here, so the mean of many small ones does not wrap around.
+    summed = np.add.reduce(x, _as_axes(axes), None, None, keep_dims)
+    count = x.size // (summed.size or 1)
+    if x.dtype.kind in "iu":
+        return ((summed - np.fmod(summed, count)) // count).astype(x.dtype)
+    return summed / count
+
+
+@kernel("Prod")
+@widened
+def reduce_prod(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    return np.multiply.reduce(x, _as_axes(axes), x.dtype, None, keep_dims)
+
+
+@kernel("Max")
+def reduce_max(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    return np.maximum.reduce(x, _as_axes(axes), None, None, keep_dims, limits(x.dtype)[0])
+
+
+@kernel("Min")
+def reduce_min(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    return np.minimum.reduce(x, _as_axes(axes), None, None, keep_dims, limits(x.dtype)[1])
+
+
+@kernel("Any")
+def reduce_any(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    return np.logical_or.reduce(x, _as_axes(axes), None, None, keep_dims)
+
+
+@kernel("All")
+def reduce_all(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+    return np.logical_and.reduce(x, _as_axes(axes), None, None, keep_dims)
+
+
+@kernel("ArgMax")
+def argmax(x: Array, axis: Array, *, output_type: Any) -> Array:
+    return x.argmax(axis.item()).astype(output_type, copy=False)
+
+
+@kernel("ArgMin")
+def argmin(x: Array, axis: Array, *, output_type: Any) -> Array:
+    return x.argmin(axis.item()).astype(output_type, copy=False)
+
+
+@kernel("_Spread")
+def spread(reduced: Array, shape: Array, axes: Array, *, keep_dims: bool, mean: bool, xp: Any) -> Array:
+    sizes, along = shape.tolist(), _as_axes(axes)
+    result = xp.empty(sizes, reduced.dtype)
+    if mean:
+        reduced = reduced * (1 / (math.prod([sizes[axis] for axis in along]) or 1))
+    for axis in along:
+        sizes[axis] = 1
+    result[...] = reduced if keep_dims else reduced.reshape(sizes)
+    return result
+
+
+@kernel("_Unbroadcast")
+def unbroadcast(gradient: Array, shape: Array) -> Array:
+    sizes = tuple(shape.tolist())
+    if gradient.shape == sizes:
+        return gradient
+    added = gradient.ndim - len(sizes)
+    if 1 not in sizes:
+        return total(gradient, tuple(range(added)))
+    stretched = [added + axis for axis, size in enumerate(sizes) if size == 1]
+    return total(gradient, (*range(added), *stretched)).reshape(sizes)
+
+
+def _scan(ufunc: np.ufunc) -> Callable[..., Array]:
+    def scan(x: Array, axis: Array, *, exclusive: bool, reverse: bool, xp: Any) -> Array:
+        result = xp.empty(x.shape, x.dtype)
+        source, target = (xp.moveaxis(side, axis.item(), 0)[:: -1 if reverse else 1] for side in (x, result))
+        if exclusive:
+            target[:1] = ufunc.identity
+            source, target = source[:-1], target[1:]
+        ufunc.accumulate(source, 0, x.dtype, target)
+        return result
+
+    return widened(scan)
+
+
+kernel("Cumsum")(_scan(np.add))
+kernel("Cumprod")(_scan(np.multiply))
