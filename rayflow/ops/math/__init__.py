@@ -1,3 +1,24 @@
 """Arithmetic, comparisons, products and reductions."""
 
-__all__: list[str] = []
+import rayflow.kernels.elementwise
+import rayflow.kernels.products
+import rayflow.kernels.reductions
+import rayflow.kernels.segments  # noqa: F401
+from rayflow.ops.math import binary, casts, logic, norms, products, ranges, reductions, segments, unary
+from rayflow.ops.math import operators as operators
+from rayflow.ops.math.binary import *
+from rayflow.ops.math.casts import *
+from rayflow.ops.math.families import unbroadcast as unbroadcast
+from rayflow.ops.math.logic import *
+from rayflow.ops.math.norms import *
+from rayflow.ops.math.products import *
+from rayflow.ops.math.ranges import *
+from rayflow.ops.math.reductions import *
+from rayflow.ops.math.segments import *
+from rayflow.ops.math.unary import *
+
+__all__ = [
+    name
+    for family in (binary, casts, logic, norms, products, ranges, reductions, segments, unary)
+    for name in family.__all__
+]

@@ -1,4 +1,4 @@
-"""Arithmetic on two tensors that broadcast. A gradient rule is given `g`, the inputs `x` and `y`, and the output `z`."""
+"""Arithmetic on two tensors. A gradient rule is given `g`, the inputs `x` and `y` and the output `z`."""
 
 from __future__ import annotations
 
