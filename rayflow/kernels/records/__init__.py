@@ -6,7 +6,7 @@ while records := file.read(100):
 rest = RecordFile(path, file.format, file.position)
 """
 
-from rayflow.kernels.records.files import check_compression, matching_files, open_file, read_file
+from rayflow.kernels.records.files import check_compression, make_parent_folder, matching_files, open_file, read_file
 from rayflow.kernels.records.formats import FixedLengthRecords, Format, TextLines, WholeFile
 from rayflow.kernels.records.reading import Position, RecordFile
 from rayflow.kernels.records.tfrecords import TFRecords
@@ -20,6 +20,7 @@ __all__ = [
     "TextLines",
     "WholeFile",
     "check_compression",
+    "make_parent_folder",
     "matching_files",
     "open_file",
     "read_file",

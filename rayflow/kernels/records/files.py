@@ -33,6 +33,16 @@ def open_file(path: Path, mode: str = "rb") -> IO[bytes]:
     return file_system.open(inner, mode)
 
 
+def make_parent_folder(path: Path) -> None:
+    """Create the folder that a file is to be written in, if it is missing."""
+    name = os.fsdecode(path)
+    if "://" in name:
+        file_system, inner = _file_system(name)
+        file_system.makedirs(inner.rpartition("/")[0], exist_ok=True)
+    else:
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+
+
 def read_file(path: Path) -> bytes:
     """All the bytes of a file."""
     with open_file(path) as file:
