@@ -128,13 +128,18 @@ def _nonzero(x: Tensor) -> Tensor:
 
 _guarded = functools.partial(binary, types=INEXACT, between=_POSITIVE)
 div_no_nan = divide_no_nan = _guarded(
-    "div_no_nan", "DivNoNan", "x / y, or 0 where y is.", lambda g, x, y, z: (div_no_nan(g, y), g * div_no_nan(-z, y))
+    "div_no_nan",
+    "DivNoNan",
+    "x / y, or 0 where y is.",
+    lambda g, x, y, z: (div_no_nan(g, y), g * div_no_nan(-z, y)),
+    default_name="div_no_nan",
 )
 multiply_no_nan = _guarded(
     "multiply_no_nan",
     "MulNoNan",
     "x * y, or 0 where y is.",
     lambda g, x, y, z: (multiply_no_nan(g, y), multiply_no_nan(x, g)),
+    default_name="multiply_no_nan",
 )
 xdivy = _guarded(
     "xdivy", "Xdivy", "x / y, or 0 where x is.", lambda g, x, y, z: (g * xdivy(_nonzero(x), y), g * xdivy(-x, y * y))
@@ -148,13 +153,13 @@ define_binary(
     "Polygamma",
     lambda g, a, x, z: (None, g * polygamma(a + 1, x)),
     types=FLOATS,
-    samples=[Sample([[1.0], [2.0]], [0.7, 1.5, 3.0])],
+    samples=[Sample([[1.0], [2.0]], (3,), between=_POSITIVE)],
 )
 define_binary(
     "Zeta",
     lambda g, x, q, z: (None, -g * x * zeta(x + 1, q)),
     types=FLOATS,
-    samples=[Sample([[2.0], [3.5]], [0.7, 1.5, 3.0])],
+    samples=[Sample([[2.0], [3.5]], (3,), between=_POSITIVE)],
 )
 
 

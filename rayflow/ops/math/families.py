@@ -144,10 +144,10 @@ def define_binary(
     )
 
 
-def binary(name: str, op_type: str, doc: str, gradient: Any = None, **more: Any) -> Binary:
+def binary(name: str, op_type: str, doc: str, gradient: Any = None, default_name: str = "", **more: Any) -> Binary:
     """Define an op that broadcasts two inputs, and return its function."""
     define_binary(op_type, gradient, **more)
-    return documented(lambda x, y, name=None: make(op_type, x, y, name=name), name, doc)
+    return documented(lambda x, y, name=None: make(op_type, x, y, name=name or default_name), name, doc)
 
 
 def define_fused_gradient(op_type: str, gradient: Callable[..., Any], **attrs: Any) -> None:

@@ -17,7 +17,7 @@ from rayflow.ops import array
 from rayflow.ops.basic import stop_gradient
 from rayflow.ops.build import convert_index, convert_to_tensor, make, renamed_argument
 from rayflow.ops.math import ranges
-from rayflow.ops.math.binary import div_no_nan, squared_difference
+from rayflow.ops.math.binary import add, div_no_nan, squared_difference
 from rayflow.ops.math.casts import cast, real
 from rayflow.ops.math.families import conjugate, documented, sizes_in, static_integers
 from rayflow.ops.math.logic import equal, not_equal
@@ -151,7 +151,7 @@ def _logsumexp(x: Tensor, axes: Tensor, keep_dims: bool, name: str) -> Tensor:
     largest = reduce_max(x, axes, keepdims=True)
     shift = stop_gradient(array.where_v2(is_finite(largest), largest, 0))
     summed = reduce_sum(exp(x - shift), axes, keep_dims)
-    return log(summed) + (shift if keep_dims else reduce_sum(shift, axes))
+    return add(log(summed), shift if keep_dims else reduce_sum(shift, axes), name)
 
 
 reduce_logsumexp = _with_old_arguments("reduce_logsumexp", "ReduceLogSumExp", "log(sum(exp(x)))", _logsumexp)

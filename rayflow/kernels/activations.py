@@ -1,0 +1,168 @@
+"""Kernels for activations, biases, softmax and the cross-entropies."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from rayflow.kernels.elementwise import sigmoid
+from rayflow.kernels.precision import widened
+from rayflow.kernels.registry import Array, kernel
+
+# The constants with which SELU keeps its outputs at mean 0 and variance 1.
+SELU_SCALE = 1.0507009873554805
+SELU_ALPHA = 1.6732632423543772
+
+kernel("Relu")(lambda x: np.maximum(x, 0))
+kernel("Relu6")(lambda x: np.minimum(np.maximum(x, 0), 6))
+kernel("Softsign")(lambda x: x / (1 + np.abs(x)))
+kernel("SoftplusGrad")(lambda gradient, x: gradient * sigmoid(x))
+kernel("SoftsignGrad")(lambda gradient, x: gradient / np.square(1 + np.abs(x)))
+kernel("Relu6Grad")(lambda gradient, x: gradient * ((x > 0) & (x < 6)))
+kernel("Elu")(lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)))
+kernel("EluGrad")(lambda gradient, y: gradient * (np.minimum(y, 0) + 1))
+
+
+@kernel("ReluGrad")
+def relu_gradient(gradient: Array, x: Array) -> Array:
+    # A product, as in TensorFlow: a gradient that is not finite shows as NaN even where the unit is off.
+    result = (x > 0).astype(gradient.dtype)
+    result *= gradient
+    return result
+
+
+@kernel("LeakyRelu")
+@widened
+def leaky_relu(x: Array, *, alpha: float) -> Array:
+    return (np.maximum if alpha <= 1 else np.minimum)(x, x * alpha)
+
+
+@kernel("LeakyReluGrad")
+@widened
+def leaky_relu_gradient(gradient: Array, x: Array, *, alpha: float) -> Array:
+    return np.where(x > 0, gradient, gradient * alpha)
+
+
+@kernel("Selu")
+@widened
+def selu(x: Array) -> Array:
+    return SELU_SCALE * (np.maximum(x, 0) + SELU_ALPHA * np.expm1(np.minimum(x, 0)))
+
+
+@kernel("SeluGrad")
+@widened
+def selu_gradient(gradient: Array, y: Array) -> Array:
+    return gradient * np.where(y < 0, y + SELU_SCALE * SELU_ALPHA, SELU_SCALE)
+
+
+@kernel("Softplus")
+@widened
+def softplus(x: Array) -> Array:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+@kernel("BiasAdd")
+def bias_add(value: Array, bias: Array, *, data_format: str) -> Array:
+    axis = 1 if data_format == "NCHW" else -1
+    if value.ndim < 2 or bias.shape != (value.shape[axis],):
+        raise ValueError(
+            f"A bias of shape {bias.shape} does not fit a value of shape {value.shape}. The value needs "
+            f"at least two axes, and the bias is a vector with one element for each along axis {axis}."
+        )
+    return value + (bias if axis == -1 else bias.reshape(-1, *[1] * (value.ndim - 2)))
+
+
+@kernel("BiasAddGrad")
+@widened
+def bias_gradient(gradient: Array, *, data_format: str) -> Array:
+    axes = (0, *range(2, gradient.ndim)) if data_format == "NCHW" else tuple(range(gradient.ndim - 1))
+    return np.add.reduce(gradient, axes, gradient.dtype)
+
+
+@kernel("L2Loss")
+@widened
+def l2_loss(x: Array) -> Array:
+    return np.add.reduce(x * x, None) / 2
+
+
+def _shifted(logits: Array) -> Array:
+    """The logits less the largest of each row, so that no exponential overflows."""
+    if not logits.ndim:
+        raise ValueError("The logits are a scalar. They need an axis of classes.")
+    return logits - np.maximum.reduce(logits, -1, None, None, True, -np.inf)
+
+
+def _row_sums(x: Array) -> Array:
+    return np.add.reduce(x, -1, None, None, True)
+
+
+@kernel("Softmax")
+@widened
+def softmax(logits: Array) -> Array:
+    result = _shifted(logits)
+    np.exp(result, result)
+    result /= _row_sums(result)
+    return result
+
+
+@kernel("LogSoftmax")
+@widened
+def log_softmax(logits: Array) -> Array:
+    result = _shifted(logits)
+    result -= np.log(_row_sums(np.exp(result)))
+    return result
+
+
+@kernel("SoftmaxCrossEntropyWithLogits")
+@widened
+def softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tuple[Array, Array]:
+    if logits.shape != labels.shape:
+        try:
+            logits, labels = xp.broadcast_arrays(logits, labels)
+        except ValueError:
+            raise ValueError(
+                f"The logits have shape {logits.shape} and the labels {labels.shape}. Give each example a row of "
+                "probabilities, or use sparse_softmax_cross_entropy_with_logits for class numbers."
+            ) from None
+    shifted = _shifted(logits)
+    gradient = np.exp(shifted)
+    sums = _row_sums(gradient)
+    gradient /= sums
+    gradient -= labels
+    return np.add.reduce(labels * (np.log(sums) - shifted), -1), gradient
+
+
+def _check_one_class_per_row(scores: Array, classes: Array) -> None:
+    if scores.ndim != 2 or classes.shape != scores.shape[:1]:
+        raise ValueError(
+            f"Scores of shape {scores.shape} do not fit class numbers of shape {classes.shape}. "
+            "Each example needs a row of scores and one class number."
+        )
+
+
+@kernel("SparseSoftmaxCrossEntropyWithLogits")
+@widened
+def sparse_softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tuple[Array, Array]:
+    _check_one_class_per_row(logits, labels)
+    count, classes = logits.shape
+    # Read as unsigned, a negative label is a huge one.
+    if count and np.maximum.reduce(labels.astype(np.uint64)) >= classes:
+        wrong = labels[(labels < 0) | (labels >= classes)][0]
+        raise ValueError(f"The label {wrong} is outside the valid range [0, {classes}). Number the classes from 0.")
+    labelled = xp.arange(count), labels
+    gradient = _shifted(logits)
+    right_logits = gradient[labelled]
+    np.exp(gradient, gradient)
+    sums = _row_sums(gradient)
+    gradient /= sums
+    gradient[labelled] -= 1
+    return np.log(sums[:, 0]) - right_logits, gradient
+
+
+@kernel("InTopKV2")
+def in_top_k(predictions: Array, targets: Array, k: Array, *, xp: Any) -> Array:
+    _check_one_class_per_row(predictions, targets)
+    valid = (targets >= 0) & (targets < predictions.shape[1])
+    scores = predictions[xp.arange(len(targets)), targets * valid]
+    return valid & np.isfinite(predictions).all(1) & ((predictions > scores[:, None]).sum(1) < k)

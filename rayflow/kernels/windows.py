@@ -1,0 +1,55 @@
+"""How a window slides along the axes of an image, for convolution and pooling."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+
+class Slide(NamedTuple):
+    """A window's way along one axis."""
+
+    size: int
+    window: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+    stops: int
+
+    def taps(self) -> Iterator[tuple[int, slice, slice]]:
+        """For each place in the window: the stops at which it is not over padding, and the inputs under it then."""
+        for place in range(self.window):
+            offset = place * self.dilation - self.before
+            first = max(0, -(offset // self.stride))
+            end = min(self.stops, (self.size - 1 - offset) // self.stride + 1)
+            if first < end:
+                inputs = slice(first * self.stride + offset, (end - 1) * self.stride + offset + 1, self.stride)
+                yield place, slice(first, end), inputs
+
+
+def slide(size: int, window: int, stride: int, dilation: int, padding: str | tuple[int, int]) -> Slide:
+    """The way along an axis, with "SAME" or "VALID" padding or given amounts. SAME puts an odd unit at the end."""
+    extent = (window - 1) * dilation + 1
+    if padding == "SAME":
+        needed = max(0, (-(-size // stride) - 1) * stride + extent - size)
+        before, after = needed // 2, needed - needed // 2
+    else:
+        before, after = (0, 0) if isinstance(padding, str) else padding
+    stops = (size + before + after - extent) // stride + 1
+    if stops < 0:
+        raise ValueError(f"A window that spans {extent} does not fit in {size}. Use SAME padding or a smaller window.")
+    return Slide(size, window, stride, dilation, before, after, stops)
+
+
+def padding_of(axis: int, padding: str, explicit_paddings: Sequence[int]) -> str | tuple[int, int]:
+    """One axis's padding, from an op's attributes."""
+    return (explicit_paddings[2 * axis], explicit_paddings[2 * axis + 1]) if padding == "EXPLICIT" else padding
+
+
+def taps(slides: Sequence[Slide]) -> Iterator[tuple[tuple[int, ...], tuple[slice, ...], tuple[slice, ...]]]:
+    """`Slide.taps` over several axes, in row-major order."""
+    for along_each_axis in itertools.product(*[way.taps() for way in slides]):
+        places, stops, inputs = zip(*along_each_axis, strict=True)
+        yield places, stops, inputs
