@@ -1,3 +1,17 @@
 """`tf.random`."""
 
-__all__: list[str] = []
+from rayflow.ops.random import categorical, get_seed, multinomial, set_random_seed, truncated_normal
+from rayflow.ops.random import random_normal as normal
+from rayflow.ops.random import random_shuffle as shuffle
+from rayflow.ops.random import random_uniform as uniform
+
+__all__ = [
+    "categorical",
+    "get_seed",
+    "multinomial",
+    "normal",
+    "set_random_seed",
+    "shuffle",
+    "truncated_normal",
+    "uniform",
+]
