@@ -16,23 +16,23 @@ def _as_axes(axes: Array) -> tuple[int, ...]:
     return tuple(axes.tolist()) if axes.ndim else (int(axes),)
 
 
-def total(x: Array, axes: tuple[int, ...] | None, keep_dims: bool = False) -> Array:
+def total(x: Array, axes: tuple[int, ...] | None, keep_dims: Any = False) -> Array:
     """A sum that has the dtype of `x`."""
     if x.dtype in HALVES:
-        return np.add.reduce(x.astype(np.float32), axes, None, None, keep_dims).astype(x.dtype)
-    return np.add.reduce(x, axes, x.dtype, None, keep_dims)
+        return np.add.reduce(x.astype(np.float32), axes, keepdims=keep_dims).astype(x.dtype)
+    return np.add.reduce(x, axes, x.dtype, keepdims=keep_dims)
 
 
 @kernel("Sum")
-def reduce_sum(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+def reduce_sum(x: Array, axes: Array, *, keep_dims: Any) -> Array:
     return total(x, _as_axes(axes), keep_dims)
 
 
 @kernel("Mean")
 @widened
-def reduce_mean(x: Array, axes: Array, *, keep_dims: bool) -> Array:
+def reduce_mean(x: Array, axes: Array, *, keep_dims: Any) -> Array:
     # Integers are summed in 64 bits here, so the mean of many small ones does not wrap around.
-    summed = np.add.reduce(x, _as_axes(axes), None, None, keep_dims)
+    summed = np.add.reduce(x, _as_axes(axes), keepdims=keep_dims)
     count = x.size // (summed.size or 1)
     if x.dtype.kind in "iu":
         return ((summed - np.fmod(summed, count)) // count).astype(x.dtype)
@@ -41,28 +41,28 @@ def reduce_mean(x: Array, axes: Array, *, keep_dims: bool) -> Array:
 
 @kernel("Prod")
 @widened
-def reduce_prod(x: Array, axes: Array, *, keep_dims: bool) -> Array:
-    return np.multiply.reduce(x, _as_axes(axes), x.dtype, None, keep_dims)
+def reduce_prod(x: Array, axes: Array, *, keep_dims: Any) -> Array:
+    return np.multiply.reduce(x, _as_axes(axes), x.dtype, keepdims=keep_dims)
 
 
 @kernel("Max")
-def reduce_max(x: Array, axes: Array, *, keep_dims: bool) -> Array:
-    return np.maximum.reduce(x, _as_axes(axes), None, None, keep_dims, limits(x.dtype)[0])
+def reduce_max(x: Array, axes: Array, *, keep_dims: Any) -> Array:
+    return np.maximum.reduce(x, _as_axes(axes), keepdims=keep_dims, initial=limits(x.dtype)[0])
 
 
 @kernel("Min")
-def reduce_min(x: Array, axes: Array, *, keep_dims: bool) -> Array:
-    return np.minimum.reduce(x, _as_axes(axes), None, None, keep_dims, limits(x.dtype)[1])
+def reduce_min(x: Array, axes: Array, *, keep_dims: Any) -> Array:
+    return np.minimum.reduce(x, _as_axes(axes), keepdims=keep_dims, initial=limits(x.dtype)[1])
 
 
 @kernel("Any")
-def reduce_any(x: Array, axes: Array, *, keep_dims: bool) -> Array:
-    return np.logical_or.reduce(x, _as_axes(axes), None, None, keep_dims)
+def reduce_any(x: Array, axes: Array, *, keep_dims: Any) -> Array:
+    return np.logical_or.reduce(x, _as_axes(axes), keepdims=keep_dims)
 
 
 @kernel("All")
-def reduce_all(x: Array, axes: Array, *, keep_dims: bool) -> Array:
-    return np.logical_and.reduce(x, _as_axes(axes), None, None, keep_dims)
+def reduce_all(x: Array, axes: Array, *, keep_dims: Any) -> Array:
+    return np.logical_and.reduce(x, _as_axes(axes), keepdims=keep_dims)
 
 
 @kernel("ArgMax")
@@ -76,7 +76,7 @@ def argmin(x: Array, axis: Array, *, output_type: Any) -> Array:
 
 
 @kernel("_Spread")
-def spread(reduced: Array, shape: Array, axes: Array, *, keep_dims: bool, mean: bool, xp: Any) -> Array:
+def spread(reduced: Array, shape: Array, axes: Array, *, keep_dims: Any, mean: bool, xp: Any) -> Array:
     sizes, along = shape.tolist(), _as_axes(axes)
     result = xp.empty(sizes, reduced.dtype)
     if mean:

@@ -15,7 +15,7 @@ from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor, convert_together, make
 from rayflow.ops.indexed_slices import IndexedSlices
 from rayflow.ops.math.casts import cast
-from rayflow.ops.math.families import binary, define_binary, with_values
+from rayflow.ops.math.families import Binary, binary, define_binary, with_values
 from rayflow.ops.math.unary import floor, log
 
 __all__ = [
@@ -40,13 +40,13 @@ def add(x: Any, y: Any, name: str | None = None) -> Tensor:
         return make("Add" if x.dtype is dtypes.string else "AddV2", x, y, name=scope)
 
 
-subtract = sub = binary("subtract", "Sub", "x - y.", lambda g, x, y, z: (g, -g))
-multiply = mul = binary("multiply", "Mul", "x * y.", lambda g, x, y, z: (g * y, g * x))
-realdiv = binary(
+subtract: Binary = binary("subtract", "Sub", "x - y.", lambda g, x, y, z: (g, -g))
+multiply: Binary = binary("multiply", "Mul", "x * y.", lambda g, x, y, z: (g * y, g * x))
+realdiv: Binary = binary(
     "realdiv", "RealDiv", "x / y of floats.", lambda g, x, y, z: (g / y, g * (-z / y)), types=INEXACT, between=_POSITIVE
 )
-floor_div = binary("floor_div", "FloorDiv", "x / y, rounded down.", types=REALS, samples=_DIVISIONS)
-floormod = mod = binary(
+floor_div: Binary = binary("floor_div", "FloorDiv", "x / y, rounded down.", types=REALS, samples=_DIVISIONS)
+floormod: Binary = binary(
     "floormod",
     "FloorMod",
     "The remainder of floordiv, which has the sign of y.",
@@ -54,8 +54,10 @@ floormod = mod = binary(
     types=REALS,
     samples=_DIVISIONS,
 )
-truncatediv = binary("truncatediv", "TruncateDiv", "x / y, rounded towards 0.", types=REALS, samples=_DIVISIONS)
-truncatemod = binary("truncatemod", "TruncateMod", "The remainder of truncatediv.", types=REALS, samples=_DIVISIONS)
+truncatediv: Binary = binary("truncatediv", "TruncateDiv", "x / y, rounded towards 0.", types=REALS, samples=_DIVISIONS)
+truncatemod: Binary = binary(
+    "truncatemod", "TruncateMod", "The remainder of truncatediv.", types=REALS, samples=_DIVISIONS
+)
 
 
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
@@ -66,9 +68,6 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
             dtype = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
             x, y = cast(x, dtype), cast(y, dtype)
         return realdiv(x, y, scope)
-
-
-divide = truediv
 
 
 def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
@@ -107,10 +106,14 @@ def _atan2_gradient(g: Tensor, y: Tensor, x: Tensor, z: Tensor) -> tuple[Tensor,
     return x * scaled, -y * scaled
 
 
-pow = binary("pow", "Pow", "x ** y.", _pow_gradient, between=_POSITIVE)
-maximum = binary("maximum", "Maximum", "The larger of x and y.", _gradient_of_choice("GreaterEqual"), types=REALS)
-minimum = binary("minimum", "Minimum", "The smaller of x and y.", _gradient_of_choice("LessEqual"), types=REALS)
-squared_difference = binary("squared_difference", "SquaredDifference", "(x - y) ** 2.", _squared_difference_gradient)
+pow: Binary = binary("pow", "Pow", "x ** y.", _pow_gradient, between=_POSITIVE)
+maximum: Binary = binary(
+    "maximum", "Maximum", "The larger of x and y.", _gradient_of_choice("GreaterEqual"), types=REALS
+)
+minimum: Binary = binary("minimum", "Minimum", "The smaller of x and y.", _gradient_of_choice("LessEqual"), types=REALS)
+squared_difference: Binary = binary(
+    "squared_difference", "SquaredDifference", "(x - y) ** 2.", _squared_difference_gradient
+)
 define_binary("Atan2", _atan2_gradient, types=FLOATS, between=_POSITIVE)
 
 
@@ -127,24 +130,24 @@ def _nonzero(x: Tensor) -> Tensor:
 
 
 _guarded = functools.partial(binary, types=INEXACT, between=_POSITIVE)
-div_no_nan = divide_no_nan = _guarded(
+div_no_nan: Binary = _guarded(
     "div_no_nan",
     "DivNoNan",
     "x / y, or 0 where y is.",
     lambda g, x, y, z: (div_no_nan(g, y), g * div_no_nan(-z, y)),
     default_name="div_no_nan",
 )
-multiply_no_nan = _guarded(
+multiply_no_nan: Binary = _guarded(
     "multiply_no_nan",
     "MulNoNan",
     "x * y, or 0 where y is.",
     lambda g, x, y, z: (multiply_no_nan(g, y), multiply_no_nan(x, g)),
     default_name="multiply_no_nan",
 )
-xdivy = _guarded(
+xdivy: Binary = _guarded(
     "xdivy", "Xdivy", "x / y, or 0 where x is.", lambda g, x, y, z: (g * xdivy(_nonzero(x), y), g * xdivy(-x, y * y))
 )
-xlogy = _guarded(
+xlogy: Binary = _guarded(
     "xlogy", "Xlogy", "x * log(y), or 0 where x is.", lambda g, x, y, z: (g * xlogy(_nonzero(x), y), g * xdivy(x, y))
 )
 
@@ -210,3 +213,11 @@ def accumulate_n(inputs: Iterable[Any], shape: Any = None, tensor_dtype: Any = N
         raise TypeError(f"tensor_dtype is {tensor_dtype}, but the inputs are {total.dtype.name}. Leave it out.")
     total.set_shape(shape)
     return total
+
+
+# Other spellings.
+sub: Binary = subtract
+mul: Binary = multiply
+mod: Binary = floormod
+divide_no_nan: Binary = div_no_nan
+divide: Binary = truediv

@@ -9,7 +9,7 @@ from rayflow.graph import dtypes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import Sample
 from rayflow.graph.tensors import Tensor
-from rayflow.ops.math.families import binary, unary
+from rayflow.ops.math.families import Binary, Unary, binary, unary
 
 __all__ = [
     "equal", "greater", "greater_equal", "less", "less_equal", "logical_and", "logical_not", "logical_or",
@@ -22,15 +22,19 @@ _ordering = functools.partial(binary, types=dtypes.REALS, dtype=dtypes.bool)
 _equality = functools.partial(binary, types=dtypes.VALUES, dtype=dtypes.bool, samples=_WITH_STRINGS)
 _connective = functools.partial(binary, types=_BOOL, samples=[Sample([[True], [False]], [True, False])])
 
-less = _ordering("less", "Less", "x < y.")
-less_equal = _ordering("less_equal", "LessEqual", "x <= y.")
-greater = _ordering("greater", "Greater", "x > y.")
-greater_equal = _ordering("greater_equal", "GreaterEqual", "x >= y.")
-equal = _equality("equal", "Equal", "Whether the elements are equal. `==` compares the tensors themselves.")
-not_equal = _equality("not_equal", "NotEqual", "Whether the elements differ. `!=` compares the tensors themselves.")
-logical_and = _connective("logical_and", "LogicalAnd", "x and y.")
-logical_or = _connective("logical_or", "LogicalOr", "x or y.")
-logical_not = unary("logical_not", "LogicalNot", "not x.", types=_BOOL, samples=[Sample([True, False]), Sample(True)])
+less: Binary = _ordering("less", "Less", "x < y.")
+less_equal: Binary = _ordering("less_equal", "LessEqual", "x <= y.")
+greater: Binary = _ordering("greater", "Greater", "x > y.")
+greater_equal: Binary = _ordering("greater_equal", "GreaterEqual", "x >= y.")
+equal: Binary = _equality("equal", "Equal", "Whether the elements are equal. `==` compares the tensors themselves.")
+not_equal: Binary = _equality(
+    "not_equal", "NotEqual", "Whether the elements differ. `!=` compares the tensors themselves."
+)
+logical_and: Binary = _connective("logical_and", "LogicalAnd", "x and y.")
+logical_or: Binary = _connective("logical_or", "LogicalOr", "x or y.")
+logical_not: Unary = unary(
+    "logical_not", "LogicalNot", "not x.", types=_BOOL, samples=[Sample([True, False]), Sample(True)]
+)
 
 
 def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from rayflow.graph import hooks
+from rayflow.graph.tensors import Tensor
 from rayflow.ops.math import binary, logic, products, unary
 
 # The ops of arithmetic operators are named after the method, and the others after their type.
-for _name, _function in {
+_NAMED: dict[str, Callable[..., Tensor]] = {
     "add": binary.add,
     "sub": binary.subtract,
     "mul": binary.multiply,
@@ -21,8 +23,9 @@ for _name, _function in {
     "and": logic.logical_and,
     "or": logic.logical_or,
     "xor": logic.logical_xor,
-}.items():
-    hooks.operators[_name] = partial(_function, name=_name)  # type: ignore[arg-type]
+}
+for _name, _function in _NAMED.items():
+    hooks.operators[_name] = partial(_function, name=_name)
 
 hooks.operators.update(
     lt=logic.less,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,8 @@ __all__ = [
     "arg_max", "arg_min", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum", "reduce_all", "reduce_any",
     "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
 ]  # fmt: skip
+
+_Function: TypeAlias = Callable[..., Tensor]
 
 
 def _reduced_shape(x: Tensor, axes: Tensor, *, keep_dims: bool) -> Sizes:
@@ -97,7 +99,7 @@ def _all_axes(x: Tensor) -> Any:
 
 def _with_old_arguments(
     function_name: str, default_name: str, doc: str, build: Callable[[Tensor, Tensor, bool, str], Tensor]
-) -> Callable[..., Tensor]:
+) -> _Function:
     """The function with TF1's signature for a reduction, which `build(x, axes, keep_dims, name)` makes."""
 
     def function(
@@ -122,7 +124,7 @@ def _with_old_arguments(
 
 def _reduction(
     function_name: str, op_type: str, doc: str, types: frozenset[DType], gradient: Callable[..., Any] = no_gradient
-) -> Callable[..., Tensor]:
+) -> _Function:
     values = [[True, False], [True, True]] if dtypes.bool in types else (2, 3, 2)
     define_op(
         op_type,
@@ -138,13 +140,15 @@ def _reduction(
     )
 
 
-reduce_sum = _reduction("reduce_sum", "Sum", "The sum", dtypes.NUMBERS, lambda op, g: [_spread(g, op), None])
-reduce_mean = _reduction("reduce_mean", "Mean", "The mean", dtypes.NUMBERS, lambda op, g: [_spread(g, op, True), None])
-reduce_prod = _reduction("reduce_prod", "Prod", "The product", dtypes.NUMBERS, _product_gradient)
-reduce_max = _reduction("reduce_max", "Max", "The largest element", dtypes.REALS, _extreme_gradient)
-reduce_min = _reduction("reduce_min", "Min", "The smallest element", dtypes.REALS, _extreme_gradient)
-reduce_any = _reduction("reduce_any", "Any", "Whether any element is true", frozenset({dtypes.bool}))
-reduce_all = _reduction("reduce_all", "All", "Whether every element is true", frozenset({dtypes.bool}))
+reduce_sum: _Function = _reduction("reduce_sum", "Sum", "The sum", dtypes.NUMBERS, lambda op, g: [_spread(g, op), None])
+reduce_mean: _Function = _reduction(
+    "reduce_mean", "Mean", "The mean", dtypes.NUMBERS, lambda op, g: [_spread(g, op, True), None]
+)
+reduce_prod: _Function = _reduction("reduce_prod", "Prod", "The product", dtypes.NUMBERS, _product_gradient)
+reduce_max: _Function = _reduction("reduce_max", "Max", "The largest element", dtypes.REALS, _extreme_gradient)
+reduce_min: _Function = _reduction("reduce_min", "Min", "The smallest element", dtypes.REALS, _extreme_gradient)
+reduce_any: _Function = _reduction("reduce_any", "Any", "Whether any element is true", frozenset({dtypes.bool}))
+reduce_all: _Function = _reduction("reduce_all", "All", "Whether every element is true", frozenset({dtypes.bool}))
 
 
 def _logsumexp(x: Tensor, axes: Tensor, keep_dims: bool, name: str) -> Tensor:
@@ -154,7 +158,7 @@ def _logsumexp(x: Tensor, axes: Tensor, keep_dims: bool, name: str) -> Tensor:
     return add(log(summed), shift if keep_dims else reduce_sum(shift, axes), name)
 
 
-reduce_logsumexp = _with_old_arguments("reduce_logsumexp", "ReduceLogSumExp", "log(sum(exp(x)))", _logsumexp)
+reduce_logsumexp: _Function = _with_old_arguments("reduce_logsumexp", "ReduceLogSumExp", "log(sum(exp(x)))", _logsumexp)
 
 
 def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
@@ -197,7 +201,7 @@ def _position_shape(x: Tensor, axis: Tensor, *, output_type: DType) -> Sizes:
     return () if sizes == () else _reduced_shape(x, axis, keep_dims=False)
 
 
-def _position(function_name: str, op_type: str, doc: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
+def _position(function_name: str, op_type: str, doc: str) -> tuple[_Function, _Function]:
     """Define ArgMax or ArgMin, and return its function in the newer and the older spelling."""
     define_op(
         op_type,
@@ -237,7 +241,7 @@ def _cumsum_gradient(op: Operation, g: Tensor) -> Tensor:
     return cumsum(g, op.inputs[1], attrs["exclusive"], not attrs["reverse"])
 
 
-def _scan(function_name: str, op_type: str, doc: str, gradient: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _scan(function_name: str, op_type: str, doc: str, gradient: _Function) -> _Function:
     define_op(
         op_type,
         "T index",
@@ -255,8 +259,8 @@ def _scan(function_name: str, op_type: str, doc: str, gradient: Callable[..., Te
     return documented(function, function_name, f"{doc} along an axis. With `exclusive`, each leaves its element out.")
 
 
-cumsum = _scan("cumsum", "Cumsum", "The running sums", _cumsum_gradient)
-cumprod = _scan(
+cumsum: _Function = _scan("cumsum", "Cumsum", "The running sums", _cumsum_gradient)
+cumprod: _Function = _scan(
     "cumprod",
     "Cumprod",
     "The running products",

@@ -72,21 +72,21 @@ def _unsorted(
     return documented(function, function_name, doc)
 
 
-unsorted_segment_sum = _unsorted(
+unsorted_segment_sum: Callable[..., Tensor] = _unsorted(
     "unsorted_segment_sum",
     "UnsortedSegmentSum",
     "Row i is the sum of the rows of `data` whose id is i, added in the order in which they come.",
     dtypes.NUMBERS,
     lambda op, g: _segment_of_each_row(g, op.inputs[1]),
 )
-unsorted_segment_max = _unsorted(
+unsorted_segment_max: Callable[..., Tensor] = _unsorted(
     "unsorted_segment_max",
     "UnsortedSegmentMax",
     "Row i is the maximum of the rows whose id is i, or the lowest finite value if there are none.",
     dtypes.REALS,
     _extreme_gradient,
 )
-unsorted_segment_min = _unsorted(
+unsorted_segment_min: Callable[..., Tensor] = _unsorted(
     "unsorted_segment_min",
     "UnsortedSegmentMin",
     "Row i is the minimum of the rows whose id is i, or the highest finite value if there are none.",

@@ -61,6 +61,11 @@ def _weights_gradient(op: Operation, images: Tensor, weights: Tensor, g: Tensor)
     return result
 
 
+def _conv_gradient(op: Operation, g: Tensor) -> list[Tensor]:
+    images, weights = op.inputs
+    return [_images_gradient(op, images, weights, g), _weights_gradient(op, images, weights, g)]
+
+
 def _backprop_input_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
     _, weights, incoming = op.inputs
     return [None, _weights_gradient(op, g, weights, incoming), make("Conv2D", g, weights, **attrs_of(op))]
@@ -79,7 +84,7 @@ define_op(
     "T T",
     types=dtypes.FLOATS,
     shape=lambda images, weights, **attrs: _convolved_sizes(sizes_of(images), sizes_of(weights), **attrs),
-    gradient=lambda op, g: [_images_gradient(op, *op.inputs, g), _weights_gradient(op, *op.inputs, g)],
+    gradient=_conv_gradient,
     costly=True,
     samples=[Sample((2, 3, 4, 2), (3, 2, 2, 3), **_STRIDED), Sample((2, 2, 3, 4), (2, 2, 2, 3), **_DILATED)],
 )
