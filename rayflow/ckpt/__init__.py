@@ -1,3 +1,37 @@
-"""Checkpoints."""
+"""Checkpoints: their format, and the Saver.
 
-__all__: list[str] = []
+`storage` has the folders, `index` and `shards` the files, `writing` and `reading` one checkpoint, and `listing` a
+folder's checkpoints. `saver`, `inspection` and `initializing` are TF1's interface to those.
+"""
+
+from rayflow.ckpt.initializing import init_from_checkpoint
+from rayflow.ckpt.inspection import NewCheckpointReader, list_variables, load_checkpoint, load_variable
+from rayflow.ckpt.listing import (
+    checkpoint_exists,
+    checkpoints_iterator,
+    generate_checkpoint_state_proto,
+    get_checkpoint_mtimes,
+    get_checkpoint_state,
+    latest_checkpoint,
+    remove_checkpoint,
+    update_checkpoint_state,
+)
+from rayflow.ckpt.saver import Saver, SaverDef
+
+__all__ = [
+    "NewCheckpointReader",
+    "Saver",
+    "SaverDef",
+    "checkpoint_exists",
+    "checkpoints_iterator",
+    "generate_checkpoint_state_proto",
+    "get_checkpoint_mtimes",
+    "get_checkpoint_state",
+    "init_from_checkpoint",
+    "latest_checkpoint",
+    "list_variables",
+    "load_checkpoint",
+    "load_variable",
+    "remove_checkpoint",
+    "update_checkpoint_state",
+]

@@ -1,0 +1,125 @@
+"""Bringing checkpoints into being and removing them, so that whatever has an index is whole.
+
+A save is `Save.begin`, then `write_shard` for each shard, in any process, then `commit`, or else `discard`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from rayflow import errors
+from rayflow.ckpt import storage
+from rayflow.ckpt.index import INDEX_SUFFIX, SHARD_NAME, Index, Save, ShardRecord, encode_index, read_index
+from rayflow.ckpt.shards import Entry, write_shard
+
+# A save that has written nothing for this long, and has no index, is taken for dead.
+LEFTOVER_SECONDS = 6 * 3600
+_MAX_WRITERS = 8
+# After these the index was not written. After a lost connection or Ctrl-C, it may still arrive.
+_REFUSALS = (ValueError, TypeError, errors.AbortedError, errors.PermissionDeniedError, errors.ResourceExhaustedError)
+
+
+def write_checkpoint(prefix: str, shards: Sequence[Sequence[Entry]], metadata: dict[str, Any]) -> None:
+    """A whole save, from this process."""
+    save = Save.begin(prefix)
+    try:
+        if len(shards) == 1:  # Without a thread, since none can start while Python exits.
+            records = [write_shard(save, 0, shards[0])]
+        else:
+            with ThreadPoolExecutor(_MAX_WRITERS, "rayflow-shard") as pool:
+                records = list(pool.map(lambda number: write_shard(save, number, shards[number]), range(len(shards))))
+    except BaseException:
+        discard(save, range(len(shards)))
+        raise
+    commit(save, records, metadata)
+
+
+def commit(save: Save, shards: Sequence[ShardRecord], metadata: dict[str, Any]) -> None:
+    """Write the index, which makes the checkpoint exist, then delete the shards of the one that it replaces."""
+    folder = storage.open_folder(save.folder)
+
+    def check_shards() -> None:
+        for shard in shards:
+            name = save.shard_name(shard.number)
+            info = folder.info(name)
+            if info is None or info.size != shard.size:
+                message = f"The shard {folder.path_of(name)} is not there as it was written, so nothing was saved."
+                raise errors.AbortedError(None, None, f"{message} Save again, to a folder that every writer sees.")
+
+    replaced = _index_if_readable(folder, save.name)
+    try:
+        folder.replace(save.name + INDEX_SUFFIX, encode_index(Index(save, tuple(shards), metadata)), check_shards)
+    except _REFUSALS:
+        current = _index_if_readable(folder, save.name)
+        if current is None or current.save.id != save.id:
+            discard(save, [shard.number for shard in shards])
+        raise
+    if replaced and replaced.save.id != save.id:
+        discard(replaced.save, [shard.number for shard in replaced.shards])
+
+
+def discard(save: Save, numbers: Iterable[int]) -> None:
+    """Delete shards that no index names. Those that cannot be deleted now are left for `sweep`."""
+    with tidying():
+        folder = storage.open_folder(save.folder)
+        for number in numbers:
+            folder.remove(save.shard_name(number))
+
+
+def remove(prefix: str) -> None:
+    """Delete a checkpoint, index first. If that is damaged, its shards are left for `sweep`."""
+    path, name = storage.split(prefix)
+    folder = storage.open_folder(path)
+    index = _index_if_readable(folder, name)
+    folder.remove(name + INDEX_SUFFIX)
+    if index:
+        discard(index.save, [shard.number for shard in index.shards])
+
+
+def sweep(path: str) -> None:
+    """Delete what killed saves have left in a folder."""
+    folder = storage.open_folder(path)
+    files = folder.files()
+    # Old by both clocks: the storage's, which dated the newest index, and this machine's.
+    indexes = [info.modified for name, info in files.items() if name.endswith(INDEX_SUFFIX)]
+    cutoff = min(max(indexes, default=0.0), time.time()) - LEFTOVER_SECONDS
+    saves: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, info in files.items():
+        if match := SHARD_NAME.fullmatch(name):
+            saves[match["name"]][match["id"]].append(name)
+        elif name.endswith(storage.DRAFT_SUFFIX) and info.modified < cutoff:
+            folder.remove(name)
+
+    for name, shards_by_id in saves.items():
+        if name + INDEX_SUFFIX in files:
+            # The usual case, one save and its index, needs no reading. An unreadable index may name any of them.
+            index = _index_if_readable(folder, name) if len(shards_by_id) > 1 else None
+            if index is None:
+                continue
+            shards_by_id.pop(index.save.id, None)
+        for shards in shards_by_id.values():
+            if all(files[shard].modified < cutoff for shard in shards):
+                for shard in shards:
+                    folder.remove(shard)
+
+
+@contextlib.contextmanager
+def tidying() -> Iterator[None]:
+    """Warn of a failure to delete old files, since the save itself is not harmed by one."""
+    try:
+        yield
+    except errors.OpError as error:
+        logging.getLogger("rayflow").warning("Old checkpoint files were left behind. %s", error)
+
+
+def _index_if_readable(folder: storage.Folder, name: str) -> Index | None:
+    try:
+        return read_index(folder, name)
+    except errors.OpError:
+        return None
