@@ -113,6 +113,7 @@ class Variable(Operand):
         on_read = self.synchronization is VariableSynchronization.ON_READ
         self._trainable = not on_read if trainable is None else bool(trainable)
         self._constraint = constraint
+        self._is_resource = bool(use_resource)
         self._save_slice_info: Variable.SaveSliceInfo | None = None
         self._resizable = shape is not None and not TensorShape(shape).is_fully_defined()
 
