@@ -5,3 +5,10 @@ from typing import Any
 
 # What a tensor's Python operators build, by the method's name without underscores: "add", "getitem".
 operators: dict[str, Callable[..., Any]] = {}
+
+# Asked as `check(session, blocked_ops)` once a run has waited for some seconds in which no other run began.
+# One that can tell that the wait will never end returns an OpError, which ends the run.
+stall_checks: list[Callable[[Any, list[Any]], Exception | None]] = []
+
+# Called as `note(session, error)` before a run raises an OpError, to add what only the driver knows.
+error_notes: list[Callable[[Any, Any], None]] = []

@@ -38,6 +38,8 @@ class Region:
         self.parameters: list[Tensor] = []
         self.results: list[Tensor] = []
         self.captures: dict[Tensor, None] = {}
+        # For tensors inside, the outputs that the owner has been given so that gradients can use them.
+        self.saved: dict[Tensor, Tensor] = {}
         # A region that computes another's gradient may use that one's tensors, through `recall`.
         self.forward: Region | None = None
         self.recall: Callable[[Tensor], Tensor] = lambda tensor: tensor

@@ -137,7 +137,7 @@ def check_dtypes(op_def: OpDef, slots: Sequence[str], inputs: Sequence[Tensor]) 
     for slot, tensor in zip(slots, inputs, strict=True):
         if slot in ("T", "var"):
             allowed = op_def.types
-            shared = shared or tensor
+            shared = tensor if shared is None else shared
             if tensor.dtype is not shared.dtype:
                 raise TypeError(
                     f"The inputs of {op_def.type} must have one dtype, but {shared.name} is {shared.dtype.name} "

@@ -6,3 +6,8 @@ from rayflow.kernels.registry import Array, kernel
 @kernel("Identity", "StopGradient", "PlaceholderWithDefault", expression="{0}")
 def identity(x: Array) -> Array:
     return x
+
+
+@kernel("Const")
+def constant(*, value: Array) -> Array:
+    return value

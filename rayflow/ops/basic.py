@@ -12,6 +12,7 @@ from rayflow.graph.defaults import colocate_with, control_dependencies, graph_of
 from rayflow.graph.registry import Effect, Sample, define_op
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operand, Operation, Tensor, sizes_of
+from rayflow.kernels import basic  # noqa: F401
 from rayflow.ops.build import convert_to_tensor, make, make_op
 from rayflow.ops.static import partial_value
 

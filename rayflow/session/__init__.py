@@ -1,3 +1,15 @@
-"""The driver."""
+"""The driver: plans, feeds, fetches and cancellation."""
 
-__all__: list[str] = []
+from rayflow.session.config import ConfigProto, GPUOptions, GraphOptions, OptimizerOptions, RunMetadata, RunOptions
+from rayflow.session.session import InteractiveSession, Session
+
+__all__ = [
+    "ConfigProto",
+    "GPUOptions",
+    "GraphOptions",
+    "InteractiveSession",
+    "OptimizerOptions",
+    "RunMetadata",
+    "RunOptions",
+    "Session",
+]

@@ -1,0 +1,107 @@
+"""The host of one device in the driver's own process, where each step runs on the thread that asked for it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from types import GeneratorType
+from typing import Any
+
+from rayflow.actors.device import Device
+from rayflow.actors.failures import as_run_error, session_closed, timed_out
+from rayflow.actors.host import Watch
+from rayflow.actors.loading import LoadedProgram
+from rayflow.actors.step import Step, quietly
+from rayflow.compiler.program import Program, ResourceSpec
+from rayflow.kernels.driver import DriverFunction
+from rayflow.kernels.registry import Array
+from rayflow.kernels.resources import State
+
+
+def _call_here(function: DriverFunction, *args: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    try:
+        result = function.function(*args)
+    except Exception as error:
+        future.set_exception(error)
+        return future
+    if isinstance(result, Future):
+        return result
+    future.set_result(result)
+    return future
+
+
+class LocalHost:
+    """A `Host` that does not import Ray."""
+
+    def __init__(self, name: str, seed: int, threads: int) -> None:
+        """With `threads`, the process's BLAS is limited to that many until `close`."""
+        self._device = Device(name, seed, _call_here)
+        self.devices = [self._device.attributes()]
+        self._thread_limit = None
+        if threads:
+            from threadpoolctl import threadpool_limits
+
+            self._thread_limit = threadpool_limits(threads)
+
+    def load(self, programs: Mapping[int, Program]) -> tuple[LoadedProgram, list[int]]:
+        try:
+            return self._device.load(programs[0]), programs[0].feeds
+        except Exception as error:
+            raise as_run_error(error, self._device.name) from error
+
+    def run(
+        self, loaded: Any, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 1
+    ) -> list[Array]:
+        program, taken = loaded
+        if len(taken) != len(feeds):
+            feeds = [feeds[at] for at in taken]
+        device = self._device
+        step = Step(device)
+        timer = _start_timer(step, timeout) if timeout else None
+        device.steps.add(step)
+        try:
+            if device.closed:
+                raise session_closed()
+            while True:
+                results = quietly(program.entry, step, feeds)
+                if type(results) is GeneratorType:
+                    results = step.finish_here(results, _watching(watch))
+                times -= 1
+                if not times or step.cancelled:
+                    return results
+        except Exception as error:
+            failure = as_run_error(error, device.name)
+            raise failure from failure.__cause__
+        finally:
+            device.steps.discard(step)
+            if timer:
+                timer.cancel()
+
+    def snapshot(self, specs: Mapping[int, Sequence[ResourceSpec]]) -> dict[int, list[State]]:
+        return {0: self._device.snapshot(specs.get(0, ()))}
+
+    def restore(self, specs: Mapping[int, Sequence[ResourceSpec]], states: Mapping[int, Sequence[State]]) -> None:
+        self._device.restore(specs.get(0, ()), states.get(0, ()))
+
+    def close(self) -> None:
+        self._device.close()
+        if self._thread_limit:
+            self._thread_limit.restore_original_limits()
+
+
+def _start_timer(step: Step, timeout: float) -> threading.Timer:
+    timer = threading.Timer(timeout, lambda: step.cancel(timed_out(timeout, step.blocked())))
+    timer.daemon = True
+    timer.start()
+    return timer
+
+
+def _watching(watch: Callable[[], Watch]) -> Callable[[Step], None]:
+    def on_tick(step: Step) -> None:
+        if watch not in step.scratch:
+            step.scratch[watch] = watch()
+        step.scratch[watch](step.blocked)
+
+    return on_tick

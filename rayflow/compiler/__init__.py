@@ -1,0 +1,1 @@
+"""Passes from a graph to one program for each device. `pipeline.py` lists them."""

@@ -1,0 +1,35 @@
+"""The passes, in their order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from rayflow.compiler.emit import emit
+from rayflow.compiler.ir import Block
+from rayflow.compiler.partition import partition
+from rayflow.compiler.place import place
+from rayflow.compiler.program import Program
+from rayflow.compiler.reads import order_reads
+from rayflow.compiler.schedule import schedule
+from rayflow.compiler.simplify import simplify
+from rayflow.placement.placer import Placer
+
+# Placement comes before these, so that an op which is folded away still has its request checked and logged.
+PASSES: Sequence[Callable[[Block], None]] = (order_reads, simplify, schedule)
+
+
+def compile_step(step: Block, placer: Placer, on_placed: Callable[[Block], None] | None = None) -> dict[int, Program]:
+    """A program for each device that takes part in a lowered step."""
+    placer.catch_up()
+    place(step, placer)
+    if on_placed:
+        on_placed(step)
+    for run_pass in PASSES:
+        run_pass(step)
+    shares = partition(step)
+    programs = {}
+    for device, share in shares.items():
+        program = programs[device] = emit(share, alone=len(shares) == 1)
+        given = set(share.results)
+        program.fetches = [at for at, value in enumerate(step.results) if value in given]
+    return programs

@@ -1,0 +1,95 @@
+"""The options of sessions and runs, with TF1's field names. A field that is not described changes nothing here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+
+@dataclass(kw_only=True, slots=True)
+class GPUOptions:
+    """Accepted for TF1 programs that set it."""
+
+    per_process_gpu_memory_fraction: float = 0.0
+    allow_growth: bool = False
+    allocator_type: str = ""
+    visible_device_list: str = ""
+    force_gpu_compatible: bool = False
+
+
+@dataclass(kw_only=True, slots=True)
+class OptimizerOptions:
+    """Accepted for TF1 programs that set it. No rewrite changes a result, so none can be turned off."""
+
+    L1: ClassVar[int] = 0
+    L0: ClassVar[int] = -1
+    DEFAULT: ClassVar[int] = 0
+    OFF: ClassVar[int] = -1
+    ON_1: ClassVar[int] = 1
+    ON_2: ClassVar[int] = 2
+
+    opt_level: int = 0
+    global_jit_level: int = 0
+    do_common_subexpression_elimination: bool = False
+    do_constant_folding: bool = False
+    do_function_inlining: bool = False
+
+
+@dataclass(kw_only=True, slots=True)
+class GraphOptions:
+    """Accepted for TF1 programs that set it."""
+
+    optimizer_options: OptimizerOptions = field(default_factory=OptimizerOptions)
+    place_pruned_graph: bool = False
+    infer_shapes: bool = False
+
+
+@dataclass(kw_only=True, slots=True)
+class ConfigProto:
+    """The options of a session.
+
+    Attributes:
+        device_count: `{"CPU": n}` asks for n devices, each a Ray actor if there are several.
+        cluster_def: Asks for those devices in each task of a `ClusterSpec`, or of its `as_cluster_def()`.
+        allow_soft_placement: An op that asks for a device that does not exist gets the nearest that does.
+        log_device_placement: Print each op's device when it is first placed.
+        operation_timeout_in_ms: The timeout of every run that does not have its own.
+        intra_op_parallelism_threads: Each device's threads. By default, its share of the cores.
+    """
+
+    device_count: dict[str, int] = field(default_factory=dict)
+    cluster_def: Any = None
+    allow_soft_placement: bool = False
+    log_device_placement: bool = False
+    operation_timeout_in_ms: int = 0
+    intra_op_parallelism_threads: int = 0
+    inter_op_parallelism_threads: int = 0
+    use_per_session_threads: bool = False
+    isolate_session_state: bool = False
+    device_filters: list[str] = field(default_factory=list)
+    gpu_options: GPUOptions = field(default_factory=GPUOptions)
+    graph_options: GraphOptions = field(default_factory=GraphOptions)
+
+
+@dataclass(kw_only=True, slots=True)
+class RunOptions:
+    """The options of one run.
+
+    Attributes:
+        timeout_in_ms: Past this, the run ends with a DeadlineExceededError that says what it was waiting for.
+    """
+
+    NO_TRACE: ClassVar[int] = 0
+    SOFTWARE_TRACE: ClassVar[int] = 1
+    HARDWARE_TRACE: ClassVar[int] = 2
+    FULL_TRACE: ClassVar[int] = 3
+
+    timeout_in_ms: int = 0
+    trace_level: int = 0
+    output_partition_graphs: bool = False
+    report_tensor_allocations_upon_oom: bool = False
+
+
+@dataclass(slots=True)
+class RunMetadata:
+    """Accepted by `Session.run`, which records no trace in it."""

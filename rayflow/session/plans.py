@@ -1,0 +1,112 @@
+"""Compiled steps, and the cache that keeps them."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rayflow.actors.host import Host
+from rayflow.compiler.ir import Block, blocks_within
+from rayflow.compiler.lower import lower
+from rayflow.compiler.pipeline import compile_step
+from rayflow.compiler.program import Program, ResourceSpec, resource_spec
+from rayflow.graph.graph import Graph, users_line
+from rayflow.graph.tensors import Operation
+from rayflow.placement.placer import Placer
+from rayflow.session.config import ConfigProto
+from rayflow.session.feeds import Feeds
+from rayflow.session.fetches import Fetches
+
+MAX_PLANS = 256
+_PLANS_BEFORE_WARNING = 100
+
+
+@dataclass(slots=True)
+class Plan:
+    """Everything that a run needs besides its feeds' values."""
+
+    fetches: Fetches
+    feeds: Feeds
+    programs: dict[int, Program]
+    loaded: Any
+    last_used: int = 0
+
+
+class Planner:
+    """Compiles one session's steps, and keeps the most recently used."""
+
+    def __init__(self, graph: Graph, host: Host, config: ConfigProto) -> None:
+        self._graph = graph
+        self._host = host
+        self._placer = Placer(graph, [device.name for device in host.devices], config.allow_soft_placement)
+        self._lock = threading.RLock()
+        self._logged: set[Operation] | None = set() if config.log_device_placement else None
+        self._growth = _GrowthWatch(graph)
+        # By (the leaves of the fetches, the keys of the feeds). Runs look here first, without the lock.
+        self.plans: dict[Hashable, Plan] = {}
+        self.clock = itertools.count(1)
+
+    def plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...]) -> Plan:
+        """The plan for these fetches and feeds."""
+        key = (tuple(leaves), feed_keys)
+        try:
+            return self.plans[key]
+        except (KeyError, TypeError):  # Why a fetch cannot be hashed is for `Fetches` to say.
+            fetches, feeds = Fetches(self._graph, leaves), Feeds(self._graph, feed_keys)
+        with self._lock:
+            if key not in self.plans:
+                programs = self.compile(lower(fetches.tensors, fetches.targets, feeds.tensors))
+                if len(self.plans) >= MAX_PLANS:
+                    del self.plans[min(self.plans, key=lambda old: self.plans[old].last_used)]
+                self.plans[key] = Plan(fetches, feeds, programs, self._host.load(programs), next(self.clock))
+                self._growth.note([*fetches.targets, *(tensor.op for tensor in fetches.tensors)])
+            return self.plans[key]
+
+    def compile(self, step: Block) -> dict[int, Program]:
+        """The programs of a lowered step."""
+        with self._lock:
+            return compile_step(step, self._placer, None if self._logged is None else self._log_placement)
+
+    def locate(self, ops: Sequence[Operation]) -> list[tuple[int, ResourceSpec]]:
+        """The device and the name of each op's state."""
+        with self._lock:
+            self._placer.catch_up()
+            return [(self._placer.device_of(op), resource_spec(op)) for op in ops]
+
+    def _log_placement(self, step: Block) -> None:
+        assert self._logged is not None
+        for node in (node for block in blocks_within(step) for node in block.nodes):
+            for op in [*(value.resource for value in node.inputs if value.resource), node.op]:
+                if op not in self._logged:
+                    self._logged.add(op)
+                    print(f"{op.name}: ({op.type}): {self._placer.devices[node.device]}", flush=True)
+
+
+class _GrowthWatch:
+    """Warns, once, about a line that makes a new op for every run, as `sess.run(x[0])` in a loop does."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._version = graph.version
+        self._plans_by_line: Counter[tuple[str, int]] | None = Counter()
+
+    def note(self, fetched: list[Operation]) -> None:
+        new = [op for op in fetched if op._id >= self._version]
+        self._version = self._graph.version
+        if self._plans_by_line is None or not new:
+            return
+        line = new[-1]._origin
+        self._plans_by_line[line] += 1
+        if self._plans_by_line[line] == _PLANS_BEFORE_WARNING:
+            self._plans_by_line = None
+            warnings.warn_explicit(
+                f'The graph grows with every run: File "{line[0]}", line {line[1]} has made new ops for '
+                f"{_PLANS_BEFORE_WARNING} runs, and each was compiled anew. Build the op once, before the loop.",
+                RuntimeWarning,
+                *users_line(),
+            )
