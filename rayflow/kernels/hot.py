@@ -1,4 +1,4 @@
-"""Elementwise loops that start in NumPy, and are compiled once they have done enough work to repay it.
+"""Elementwise loops that start in NumPy, and are compiled once they have done much work.
 
 A loop is written once, over `for at in positions(vector)`. In NumPy `at` is a slice, and under Numba an index,
 so both run the same operations in the same order. For the same bits, a loop keeps to what IEEE 754 rounds
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-# Loading Numba and a cached loop costs about as much as NumPy needs for this many elements.
+# Loading Numba takes most of a second, so it waits for this many elements: the sign of a long job.
 HOT_AFTER = 50_000_000
 # The operands and temporaries of one block stay in the processor's cache.
 _BLOCK = 16_384

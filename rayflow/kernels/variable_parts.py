@@ -79,8 +79,6 @@ def _coordinate_kernel(op_type: str, combine: _Combine) -> None:
     def scatter_nd(variable: VariableState, indices: Array, updates: Array) -> Array:
         if indices.ndim == 0:
             raise ValueError("The indices must have rank 1 or more: their last axis holds coordinates.")
-        if indices.ndim == 1:
-            indices = indices[:, None]
         with variable.lock:
             rows = np.zeros(indices.shape[:-1], np.intp)
             for axis in range(indices.shape[-1]):

@@ -243,8 +243,8 @@ class Orthogonal(Initializer):
         rows, columns = prod(sizes[:-1]), sizes[-1]
         noise = random.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
         q, r = make_op("Qr", noise).outputs
-        # Without these signs the factorization would favour some matrices.
-        q *= math.sign(array.matrix_diag_part(r))
+        # Without the signs of r's diagonal, the factorization would favour some matrices.
+        q *= math.sign(array.reshape(r, [-1])[:: min(rows, columns) + 1])
         return self.gain * array.reshape(array.transpose(q) if rows < columns else q, sizes)
 
 

@@ -54,7 +54,7 @@ def _scattered_nd_shape(variable: Tensor, indices: Tensor, updates: Tensor) -> S
     whole, positions = sizes_of(variable), sizes_of(indices)
     if positions == ():
         raise ValueError("The indices must have rank 1 or more")
-    if whole is not None and positions is not None and len(positions) > 1 and positions[-1] is not None:
+    if whole is not None and positions is not None and positions[-1] is not None:
         if positions[-1] > len(whole):
             raise ValueError(f"Indices of {positions[-1]} coordinates are too long for rank {len(whole)}")
         shapes.merge(positions[:-1] + whole[positions[-1] :], sizes_of(updates))
@@ -181,8 +181,12 @@ def batch_scatter_update(
 ) -> Tensor:
     """`scatter_update` for each position in the leading axes, which `ref` and `indices` share."""
     indices = convert_to_tensor(indices)
-    if indices.shape.ndims is None:
+    rank = indices.shape.ndims
+    if rank is None:
         raise ValueError("batch_scatter_update needs to know the rank of the indices. Use set_shape.")
-    sizes = array.unstack(array.shape(indices, out_type=indices.dtype), indices.shape.ndims)
-    positions = array.meshgrid(*[make("Range", 0, size, 1) for size in sizes], indexing="ij")
-    return scatter_nd_update(ref, array.stack([*positions[:-1], indices], axis=-1), updates, name=name)
+    sizes, zeros = array.shape(indices, out_type=indices.dtype), array.zeros_like(indices)
+    leading = [
+        zeros + array.reshape(make("Range", 0, sizes[axis], 1), [-1] + [1] * (rank - 1 - axis))
+        for axis in range(rank - 1)
+    ]
+    return scatter_nd_update(ref, array.stack([*leading, indices], axis=-1), updates, name=name)
