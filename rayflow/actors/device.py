@@ -55,11 +55,17 @@ class Device:
         return self._resources.get((container, name))
 
     def _resource(self, spec: ResourceSpec) -> Resource:
+        def create() -> Resource:
+            options = spec.attrs | {"name": spec.name, "device": self}
+            return spec.create(**{key: options[key] for key in spec.keywords})
+
         with self._lock:
-            if (spec.container, spec.name) not in self._resources:
-                options = spec.attrs | {"name": spec.name, "device": self}
-                self._resources[spec.container, spec.name] = spec.create(**{key: options[key] for key in spec.keywords})
-            return self._resources[spec.container, spec.name]
+            found = self.find_resource(spec.container, spec.name)
+            if found is None:
+                found = self._resources[spec.container, spec.name] = create()
+            else:
+                found.check_shared(create)
+            return found
 
     def snapshot(self, specs: Sequence[ResourceSpec]) -> list[State]:
         """The state of each of these resources."""

@@ -31,7 +31,7 @@ def prune(wanted: Iterable[Tensor | Operation], fed: Collection[Tensor]) -> set[
                 pending += _needs_of_tensor(item)
         elif item.type == "Placeholder":
             _check_fed(item.outputs[0], fed)
-        elif item._def.effect is not Effect.RESOURCE:
+        elif item._def.effect is not Effect.RESOURCE and item.type != "_Parameter":
             needed.add(item)
             pending += _needs_of_op(item)
     return needed

@@ -12,3 +12,6 @@ stall_checks: list[Callable[[Any, list[Any]], Exception | None]] = []
 
 # Called as `note(session, error)` before a run raises an OpError, to add what only the driver knows.
 error_notes: list[Callable[[Any, Any], None]] = []
+
+# By resource op type. Given the op and a snapshot, the fetches and feeds to run before it can be restored, or None.
+rebuilders: dict[str, Callable[..., Any]] = {}

@@ -11,3 +11,8 @@ def identity(x: Array) -> Array:
 @kernel("Const")
 def constant(*, value: Array) -> Array:
     return value
+
+
+@kernel("IdentityN", many=True)
+def identity_n(*values: Array) -> tuple[Array, ...]:
+    return values

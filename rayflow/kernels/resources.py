@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +23,9 @@ class Resource:
     def restore(self, state: State) -> None:
         """Return to a snapshot, perhaps another process's. The arrays may be read-only, and stay the caller's."""
         raise NotImplementedError
+
+    def check_shared(self, create: Callable[[], Resource]) -> None:
+        """Raise ValueError if this cannot stand in for what `create()` would make under the same name."""
 
     def close(self) -> None:
         """Give up threads and files, because the session has ended."""

@@ -15,7 +15,7 @@ from rayflow.actors.failures import RunError
 from rayflow.actors.host import Watch
 from rayflow.compiler.program import ResourceSpec
 from rayflow.errors import InvalidArgumentError
-from rayflow.graph import nest, stacks
+from rayflow.graph import hooks, nest, stacks
 from rayflow.graph.defaults import get_default_graph
 from rayflow.graph.graph import Graph
 from rayflow.graph.tensors import Operation
@@ -188,6 +188,9 @@ class Session:
 
     def _restore(self, states: Mapping[Operation, State]) -> None:
         """Return resource ops and random ops to these states."""
+        for op, state in states.items():
+            if op.type in hooks.rebuilders and (rebuilding := hooks.rebuilders[op.type](op, state)):
+                self.run(*rebuilding)
         places, specs = self._locate(list(states))
         by_device = defaultdict(list)
         for device, state in zip(places, states.values(), strict=True):

@@ -1,3 +1,6 @@
 """Gradients, as a transformation of the graph."""
 
-__all__: list[str] = []
+from rayflow.ops.gradients.custom import custom_gradient, identity_n
+from rayflow.ops.gradients.derivatives import AggregationMethod, UnconnectedGradients, gradients, hessians
+
+__all__ = ["AggregationMethod", "UnconnectedGradients", "custom_gradient", "gradients", "hessians", "identity_n"]
