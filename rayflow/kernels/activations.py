@@ -140,7 +140,7 @@ def softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tuple[Arr
 
 
 def _check_one_class_per_row(scores: Array, classes: Array) -> None:
-    if scores.ndim != 2 or classes.shape != scores.shape[:1]:
+    if not scores.ndim or classes.shape != scores.shape[:-1]:
         raise ValueError(
             f"Scores of shape {scores.shape} do not fit class numbers of shape {classes.shape}. "
             "Each example needs a row of scores and one class number."
@@ -151,19 +151,20 @@ def _check_one_class_per_row(scores: Array, classes: Array) -> None:
 @widened
 def sparse_softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tuple[Array, Array]:
     _check_one_class_per_row(logits, labels)
-    count, classes = logits.shape
+    count, classes = labels.size, logits.shape[-1]
+    flat = labels.reshape(-1)
     # Read as unsigned, a negative label is a huge one.
-    if count and np.maximum.reduce(labels.astype(np.uint64)) >= classes:
-        wrong = labels[(labels < 0) | (labels >= classes)][0]
+    if count and np.maximum.reduce(flat.astype(np.uint64)) >= classes:
+        wrong = flat[(flat < 0) | (flat >= classes)][0]
         raise ValueError(f"The label {wrong} is outside the valid range [0, {classes}). Number the classes from 0.")
-    labelled = xp.arange(count), labels
-    gradient = _shifted(logits)
+    labelled = xp.arange(count), flat
+    gradient = _shifted(logits.reshape(count, classes))
     right_logits = gradient[labelled]
     np.exp(gradient, gradient)
     sums = _row_sums(gradient)
     gradient /= sums
     gradient[labelled] -= 1
-    return np.log(sums[:, 0]) - right_logits, gradient
+    return (np.log(sums[:, 0]) - right_logits).reshape(labels.shape), gradient.reshape(logits.shape)
 
 
 @kernel("InTopKV2")

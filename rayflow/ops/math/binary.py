@@ -15,7 +15,7 @@ from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor, convert_together, make
 from rayflow.ops.indexed_slices import IndexedSlices
 from rayflow.ops.math.casts import cast
-from rayflow.ops.math.families import Binary, binary, define_binary, with_values
+from rayflow.ops.math.families import Binary, binary, conjugate, define_binary, with_values
 from rayflow.ops.math.unary import floor, log
 
 __all__ = [
@@ -97,7 +97,7 @@ def _gradient_of_choice(comparison: str) -> Callable[..., tuple[Tensor, Tensor]]
 
 
 def _squared_difference_gradient(g: Tensor, x: Tensor, y: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
-    for_x = 2 * g * (x - y)
+    for_x = (g + conjugate(g)) * conjugate(x - y)
     return for_x, -for_x
 
 

@@ -150,12 +150,14 @@ def binary(name: str, op_type: str, doc: str, gradient: Any = None, default_name
     return documented(lambda x, y, name=None: make(op_type, x, y, name=name or default_name), name, doc)
 
 
-def define_fused_gradient(op_type: str, gradient: Callable[..., Any], **attrs: Any) -> None:
+def define_fused_gradient(
+    op_type: str, gradient: Callable[..., Any], types: frozenset[DType] = dtypes.FLOATS, **attrs: Any
+) -> None:
     """Define an op such as TanhGrad, of two inputs of one shape. `gradient(g, first, second, **attrs)` gives a pair."""
     define_op(
         op_type,
         "T T",
-        types=dtypes.INEXACT,
+        types=types,
         shape=lambda first, second, **attrs: shapes.merge(sizes_of(first), sizes_of(second)),
         gradient=lambda op, g: gradient(g, *map(conjugate, op.inputs), **{key: op.get_attr(key) for key in attrs}),
         samples=[Sample((2, 3), (2, 3), **attrs), Sample((), (), **attrs)],

@@ -111,6 +111,7 @@ def _with_old_arguments(
         keep_dims: bool | None = None,
     ) -> Tensor:
         axis = renamed_argument("axis", axis, "reduction_indices", reduction_indices)
+        axis = list(axis) if isinstance(axis, range) else axis
         keep = bool(renamed_argument("keepdims", keepdims, "keep_dims", keep_dims))
         with name_scope(name, default_name, [input_tensor]) as scope:
             x = convert_to_tensor(input_tensor)
@@ -195,10 +196,10 @@ def count_nonzero(
 
 
 def _position_shape(x: Tensor, axis: Tensor, *, output_type: DType) -> Sizes:
-    sizes = sizes_of(x)
+    sizes = shapes.as_sizes(x.shape.with_rank_at_least(1))
     if sizes and constant_value(axis) is None:
         return (None,) * (len(sizes) - 1)
-    return () if sizes == () else _reduced_shape(x, axis, keep_dims=False)
+    return _reduced_shape(x, axis, keep_dims=False)
 
 
 def _position(function_name: str, op_type: str, doc: str) -> tuple[_Function, _Function]:

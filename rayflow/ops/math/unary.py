@@ -7,11 +7,11 @@ from typing import Any
 
 from rayflow.graph import dtypes
 from rayflow.graph.defaults import name_scope
-from rayflow.graph.dtypes import FLOATS, NUMBERS, REALS
+from rayflow.graph.dtypes import FLOATS, INEXACT, NUMBERS, REALS
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor, make
-from rayflow.ops.math.families import Unary, define_fused_gradient, unary
+from rayflow.ops.math.families import Unary, conjugate, define_fused_gradient, unary
 
 __all__ = [
     "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "digamma", "erf", "erfc", "exp",
@@ -23,9 +23,17 @@ __all__ = [
 _POSITIVE = (0.5, 2.0)
 _WITHIN_ONE = (-0.8, 0.8)
 
+
+def _sign_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    if not x.dtype.is_complex:
+        return array.zeros_like(x)
+    # The sign of a complex number moves only along the unit circle. `x * conjugate(y)` is its length.
+    return make("DivNoNan", g - conjugate(g * y * y), 2 * x * conjugate(y))
+
+
 negative: Unary = unary("negative", "Neg", "-x.", lambda g, x, y: -g, types=NUMBERS, keeps_zero=True)
 square: Unary = unary("square", "Square", "x * x.", lambda g, x, y: g * (x * 2), types=NUMBERS, keeps_zero=True)
-sign: Unary = unary("sign", "Sign", "-1, 0 or 1.", lambda g, x, y: array.zeros_like(x), types=NUMBERS, keeps_zero=True)
+sign: Unary = unary("sign", "Sign", "-1, 0 or 1.", _sign_gradient, types=NUMBERS, keeps_zero=True)
 _real_abs: Unary = unary("abs", "Abs", "|x|.", lambda g, x, y: g * sign(x), types=REALS, keeps_zero=True)
 reciprocal: Unary = unary("reciprocal", "Reciprocal", "1 / x.", lambda g, x, y: -g * (y * y), between=_POSITIVE)
 sqrt: Unary = unary("sqrt", "Sqrt", "The square root.", lambda g, x, y: 0.5 * g / y, between=_POSITIVE, keeps_zero=True)
@@ -50,8 +58,8 @@ acosh: Unary = unary("acosh", "Acosh", "The inverse of cosh.", lambda g, x, y: g
 atanh: Unary = unary("atanh", "Atanh", "The inverse of tanh.", lambda g, x, y: g / (1 - x * x), between=_WITHIN_ONE)
 sigmoid: Unary = unary("sigmoid", "Sigmoid", "1 / (1 + exp(-x)).", lambda g, x, y: make("SigmoidGrad", y, g))
 
-define_fused_gradient("TanhGrad", lambda g, y, dy: [-2 * g * dy * y, make("TanhGrad", y, g)])
-define_fused_gradient("SigmoidGrad", lambda g, y, dy: [g * dy * (1 - 2 * y), make("SigmoidGrad", y, g)])
+define_fused_gradient("TanhGrad", lambda g, y, dy: [-2 * g * dy * y, make("TanhGrad", y, g)], INEXACT)
+define_fused_gradient("SigmoidGrad", lambda g, y, dy: [g * dy * (1 - 2 * y), make("SigmoidGrad", y, g)], INEXACT)
 
 
 def _erf_gradient(g: Tensor, x: Tensor, y: Tensor) -> Tensor:

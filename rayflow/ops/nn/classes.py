@@ -8,11 +8,11 @@ from typing import Any
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import OutputSpec, Sample, define_op
-from rayflow.graph.shapes import Size, Sizes
+from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operand, Operation, Tensor, sizes_of
 from rayflow.ops import array, math
 from rayflow.ops.basic import stop_gradient
-from rayflow.ops.build import convert_index, convert_to_tensor, convert_together, make, renamed_argument
+from rayflow.ops.build import convert_to_tensor, convert_together, make, renamed_argument
 from rayflow.ops.math.families import documented
 from rayflow.ops.nn.activations import softplus
 
@@ -88,14 +88,14 @@ def _dense_outputs(logits: Tensor, labels: Tensor) -> list[OutputSpec]:
     return [(logits.dtype, sizes[:1]), (logits.dtype, sizes)]
 
 
-def _rows_and_classes(scores: Tensor, classes: Tensor) -> tuple[Size, ...]:
-    (rows,) = shapes.with_rank(sizes_of(classes), 1)
-    return shapes.with_rank(shapes.merge(sizes_of(scores), (rows, None)), 2)
-
-
 def _sparse_outputs(logits: Tensor, labels: Tensor) -> list[OutputSpec]:
-    sizes = _rows_and_classes(logits, labels)
-    return [(logits.dtype, sizes[:1]), (logits.dtype, sizes)]
+    if logits.shape.ndims == 0 or not labels.shape.is_compatible_with(logits.shape[:-1]):
+        raise ValueError(
+            "The labels must have the logits' shape without its last axis "
+            "(for one-hot labels use softmax_cross_entropy_with_logits)"
+        )
+    rows = labels.shape.merge_with(logits.shape[:-1])
+    return [(logits.dtype, shapes.as_sizes(rows)), (logits.dtype, shapes.as_sizes(rows.concatenate(logits.shape[-1])))]
 
 
 def _logits_gradient(op: Operation, of_loss: Tensor | None, of_gradient: Tensor | None) -> Tensor:
@@ -111,7 +111,9 @@ def _dense_gradient(op: Operation, of_loss: Tensor | None, of_gradient: Tensor |
     if of_gradient is not None:
         terms.append(of_gradient)
     for_logits = _logits_gradient(op, of_loss, of_gradient)
-    return [math.unbroadcast(for_logits, logits, labels), math.unbroadcast(-math.add_n(terms), labels, logits)]
+    if 1 in (sizes_of(logits) or ()):  # As in TF1, logits of unknown size are taken not to have been stretched.
+        for_logits = math.unbroadcast(for_logits, logits, labels)
+    return [for_logits, math.unbroadcast(-math.add_n(terms), labels, logits)]
 
 
 define_op(
@@ -128,7 +130,7 @@ define_op(
     types=dtypes.FLOATS,
     outputs=_sparse_outputs,
     gradient=lambda op, *gradients: [_logits_gradient(op, *gradients), None],
-    samples=[Sample((2, 3), [2, 0])],
+    samples=[Sample((2, 3), [2, 0]), Sample((2, 1, 3), [[2], [0]]), Sample((3,), 1)],
 )
 
 
@@ -138,19 +140,6 @@ def _check_named(function_name: str, positional: tuple[Any, ...], labels: Any, l
         raise ValueError(f"Only call `{function_name}` with named arguments (labels=..., logits=..., ...).")
     if labels is None or logits is None:
         raise ValueError(f"`{function_name}` needs both labels and logits.")
-
-
-def _row_by_row(op_type: str, logits: Tensor, labels: Tensor, name: str) -> Tensor:
-    """The losses from an op that takes a matrix of logits, for logits with any number of leading axes."""
-    label_rank = 2 if labels.dtype is logits.dtype else 1
-    if logits.shape.ndims == 2 and labels.shape.ndims == label_rank:
-        return make(op_type, logits, labels, name=name)
-    sizes = array.shape(logits)
-    rows = array.reshape(logits, [-1, sizes[-1]])
-    labels = array.reshape(labels, [-1, array.shape(labels)[-1]] if label_rank == 2 else [-1])
-    losses = array.reshape(make(op_type, rows, labels), sizes[:-1], name=name)
-    losses.set_shape(logits.shape[:-1])
-    return losses
 
 
 def softmax_cross_entropy_with_logits_v2(
@@ -164,7 +153,12 @@ def softmax_cross_entropy_with_logits_v2(
         if not _is_last(axis, logits):
             there, _ = _moving_to_end(axis, logits)
             logits, labels = array.transpose(logits, there), array.transpose(labels, there)
-        return _row_by_row("SoftmaxCrossEntropyWithLogits", logits, labels, scope)
+        if logits.shape.ndims == labels.shape.ndims == 2:
+            return make("SoftmaxCrossEntropyWithLogits", logits, labels, name=scope)
+        matrices = [array.reshape(x, [-1, array.shape(x)[-1]]) for x in (logits, labels)]
+        losses = array.reshape(make("SoftmaxCrossEntropyWithLogits", *matrices), array.shape(logits)[:-1], name=scope)
+        losses.set_shape(logits.shape[:-1])
+        return losses
 
 
 def softmax_cross_entropy_with_logits(
@@ -185,17 +179,7 @@ def sparse_softmax_cross_entropy_with_logits(
     _check_named("sparse_softmax_cross_entropy_with_logits", positional, labels, logits)
     op_type = "SparseSoftmaxCrossEntropyWithLogits"
     with name_scope(name, op_type, [logits, labels]):
-        logits, labels = convert_to_tensor(logits, name="logits"), convert_index(labels)
-        if not labels.dtype.is_integer:
-            raise TypeError(f"The labels must be class numbers, int32 or int64, not {labels.dtype.name}. Use tf.cast.")
-        if logits.shape.ndims == 0 or not labels.shape.is_compatible_with(logits.shape[:-1]):
-            raise ValueError(
-                f"The labels' shape, {labels.shape}, must be the logits' shape, {logits.shape}, without its last axis. "
-                "For one-hot labels use softmax_cross_entropy_with_logits."
-            )
-        losses = _row_by_row(op_type, logits, labels, op_type)
-        losses.set_shape(labels.shape)
-        return losses
+        return make(op_type, logits, labels)
 
 
 def _of_one_shape(logits: Any, labels: Any) -> tuple[Tensor, Tensor]:
@@ -227,7 +211,7 @@ def weighted_cross_entropy_with_logits(
 
 def _in_top_k_shape(predictions: Tensor, targets: Tensor, k: Tensor) -> Sizes:
     k.shape.assert_has_rank(0)
-    return _rows_and_classes(predictions, targets)[:1]
+    return shapes.merge(shapes.with_rank(sizes_of(predictions), 2)[:1], sizes_of(targets))
 
 
 define_op(

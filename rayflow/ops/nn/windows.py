@@ -54,4 +54,7 @@ def stops(
         window = 1  # It makes no difference, and need not be known.
     if size is None or window is None:
         return None
-    return windows.slide(size, window, strides[axis], dilation, windows.padding_of(axis, padding, explicit)).stops
+    count = windows.slide(size, window, strides[axis], dilation, windows.padding_of(axis, padding, explicit)).stops
+    if size and not count:
+        raise ValueError(f"A window of {window} does not fit in {size}. Use SAME padding or a smaller window")
+    return count
