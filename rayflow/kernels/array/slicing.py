@@ -72,16 +72,16 @@ def strided_slice_grad(
 def slice_by_size(x: Array, begin: Array, size: Array) -> Array:
     if not begin.shape == size.shape == (x.ndim,):
         raise ValueError(f"tf.slice needs a begin and a size for each axis of {x.shape}, but got {begin} and {size}.")
-    return x[*map(checked_span, x.shape, begin.tolist(), size.tolist()), ...]
+    return x[*map(_span, x.shape, begin.tolist(), size.tolist()), ...]
 
 
-def checked_span(total: int, start: int, size: int) -> slice:
+def _span(total: int, start: int, size: int) -> slice:
     """What tf.slice takes of one axis."""
     stop = total if size == -1 else start + size
     if not 0 <= start <= stop <= total:
         raise ValueError(
             f"A slice of size {size} that begins at {start} does not fit in an axis of size {total}. "
-            "A size of -1 takes the rest"
+            "A size of -1 takes the rest."
         )
     return slice(start, stop)
 

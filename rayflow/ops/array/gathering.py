@@ -45,7 +45,7 @@ def _shape_where_it_lives(params: Tensor) -> Tensor:
 def _gather_gradient(op: Operation, gradient: Tensor) -> list[Any]:
     params, indices, axis = op.inputs
     shape, at = _shape_where_it_lives(params), constant_value(axis)
-    if attrs_of(op)["batch_dims"] or at is None or int(at) not in (0, -(static_rank(params) or 0)):
+    if attrs_of(op)["batch_dims"] or at is None or at != 0:
         return [make("_GatherGrad", gradient, indices, axis, shape, **attrs_of(op)), None, None]
     if static_rank(indices) != 1:
         indices = array.reshape(indices, [-1])

@@ -111,11 +111,9 @@ def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis
         if known_axis is not None and sizes_of(tensor) is not None:
             start = shapes.normalize_axis(start, len(tensor.shape))
             tensor.shape[start : start + depth].assert_is_compatible_with(mask.shape)
-        if depth > 1:
-            shape = array.shape(tensor)
-            merged = [shape[:start], [array.size(mask)], shape[start + depth :]]
-            tensor, mask = array.reshape(tensor, array.concat(merged, 0)), array.reshape(mask, [-1])
-        return array.gather(tensor, array.squeeze(where(mask), 1), axis=start)
+        shape = array.shape(tensor)
+        merged = array.reshape(tensor, array.concat([shape[:start], [array.size(mask)], shape[start + depth :]], 0))
+        return array.gather(merged, array.squeeze(where(array.reshape(mask, [-1])), 1), axis=start)
 
 
 def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
@@ -203,8 +201,14 @@ def _stitched(*inputs: Tensor) -> list[OutputSpec]:
 
 
 def _stitch_gradient(op: Operation, gradient: Tensor) -> list[Tensor | None]:
-    indices = op.inputs[: len(op.inputs) // 2]
-    return [*[None] * len(indices), *[array.gather(gradient, at) for at in indices]]
+    """Each row gets the gradient of the place that it went to, unless a later row took that place."""
+    indices, data = op.inputs[: len(op.inputs) // 2], op.inputs[len(op.inputs) // 2 :]
+    places = array.concat([math.cast(array.reshape(at, [-1]), dtypes.int64) for at in indices], 0)
+    order = math.range(array.size(places))
+    rows = array.gather(gradient, places)
+    kept = math.equal(array.gather(dynamic_stitch([places], [order]), places), order)
+    parts = array.split(select(kept, rows, array.zeros_like(rows)), [array.size(at) for at in indices])
+    return [*[None] * len(indices), *map(array.reshape_like, parts, data)]
 
 
 define_op(
@@ -219,7 +223,7 @@ define_op(
     "any*",
     outputs=_stitched,
     gradient=_stitch_gradient,
-    samples=[Sample([3, 0], [[1], [2]], (2, 2), (2, 1, 2))],
+    samples=[Sample([2, 0], [[1], [2]], (2, 2), (2, 1, 2))],
 )
 
 

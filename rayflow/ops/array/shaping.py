@@ -139,6 +139,10 @@ def _reshaped(x: Tensor, shape: Tensor) -> Sizes:
             return tuple(resolve_sizes(old, list(new)))
         if new.count(None) == 1 and -1 not in new and 0 not in new:
             return tuple(resolve_sizes(old, [-1 if size is None else size for size in new]))
+    elif old is not None and None not in new and -1 not in new:
+        count, factor = shapes.element_count(new), shapes.element_count(tuple(filter(None, old)))
+        if count and factor and count % factor:
+            raise ValueError(f"The shape {list(new)} holds {count} elements, which is not a multiple of {factor}")
     return tuple(None if size == -1 else size for size in new)
 
 

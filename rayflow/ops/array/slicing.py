@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from rayflow.graph import dtypes, hooks, shapes
-from rayflow.graph.defaults import name_scope
+from rayflow.graph.defaults import colocate_with, name_scope
 from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.shapes import Size, Sizes
 from rayflow.graph.tensors import Operand, Operation, Tensor, attrs_of, sizes_of
-from rayflow.kernels.array.slicing import checked_span, decode_key
+from rayflow.kernels.array.slicing import decode_key
 from rayflow.ops import array, math
 from rayflow.ops.array.known import known_integers, rearranged, shape_from_tensor, static_rank
 from rayflow.ops.build import convert_index, convert_to_tensor, make
@@ -111,9 +111,17 @@ def strided_slice(
     """
     masks = dict(zip(MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask), strict=True))
     with name_scope(name, "StridedSlice", [input_, begin, end, strides]) as scope:
-        begin = convert_index(begin)
-        strides = array.ones_like(begin) if strides is None else strides
-        return make("StridedSlice", input_, begin, end, strides, name=scope, **masks)
+        begin, end = convert_index(begin), convert_index(end)
+        strides = array.ones_like(begin) if strides is None else convert_index(strides)
+        part: Any = make("StridedSlice", input_, begin, end, strides, name=scope, **masks)
+
+    def assign(value: Any, name: str | None = None) -> Tensor:
+        with colocate_with(var):
+            return make("StridedSliceAssign", var, begin, end, strides, value, name=name, **masks)
+
+    if var is not None:
+        part.assign = assign
+    return part
 
 
 def encode_key(key: Any) -> tuple[list[Tensor], dict[str, int]]:
@@ -176,8 +184,8 @@ def _sliced_shape(x: Tensor, begin: Tensor, size: Tensor) -> Sizes:
         return None
     result = []
     for total, start, length in zip(*[shapes.with_rank(s, rank) for s in (sizes_of(x), starts, lengths)], strict=True):
-        if total is not None and start is not None and length is not None:
-            length = checked_span(total, start, length).stop - start
+        if length == -1 and total is not None and start is not None:
+            length = total - start
         result.append(None if length == -1 else shapes.as_size(length))
     return tuple(result)
 
