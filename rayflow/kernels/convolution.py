@@ -113,6 +113,8 @@ def conv2d_input_gradient(
     strides: Any, padding: str, explicit_paddings: Any, data_format: str, dilations: Any, xp: Any,
 ) -> Array:  # fmt: skip
     shape = image_sizes.tolist()
+    if shape[0] == -1:
+        shape[0] = len(gradient)
     conv = _Convolution(shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
     gradient = conv.output_gradient(gradient)
     result = xp.zeros([shape[axis] for axis in conv.order], weights.dtype)

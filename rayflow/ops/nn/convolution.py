@@ -14,6 +14,7 @@ from rayflow.ops import array
 from rayflow.ops.build import make, renamed_argument
 from rayflow.ops.math.families import sizes_in
 from rayflow.ops.nn import windows
+from rayflow.ops.static import partial_value
 
 __all__ = ["conv2d", "conv2d_backprop_filter", "conv2d_backprop_input", "conv2d_transpose"]
 
@@ -47,6 +48,14 @@ def _convolved_sizes(
     for axis, window in ((data_format.index("H"), height), (data_format.index("W"), width)):
         sizes[axis] = windows.stops(sizes[axis], window, axis, strides, dilations[axis], padding, explicit_paddings)
     return tuple(sizes)
+
+
+def _transposed_shape(sizes: Tensor, weights: Tensor, g: Tensor, **attrs: Any) -> Sizes:
+    """The batch size is that of `g`, so programs may give -1 for it."""
+    shapes.merge(sizes_of(sizes), (4,))
+    given = partial_value(sizes)
+    image = [None] * 3 if given is None else given.tolist()[1:]
+    return shapes.as_sizes([shapes.with_rank(sizes_of(g), 4)[0], *image])
 
 
 def _images_gradient(op: Operation, images: Tensor, weights: Tensor, g: Tensor) -> Tensor:
@@ -92,7 +101,7 @@ define_op(
     "Conv2DBackpropInput",
     "index T T",
     types=dtypes.FLOATS,
-    shape=lambda sizes, weights, g, **attrs: shapes.with_rank(sizes_in(sizes), 4),
+    shape=_transposed_shape,
     gradient=_backprop_input_gradient,
     costly=True,
     samples=[
