@@ -92,7 +92,7 @@ class QueueBase:
             vals = [vals]
         if len(vals) < len(self.dtypes):
             raise ValueError(f"The queue {self.name!r} has {len(self.dtypes)} components, but got {len(vals)} values.")
-        # TF1 ignores values beyond the last component, and programs have come to give them.
+        # As in TF1, values beyond the last component are ignored.
         pairs = enumerate(zip(vals, self.dtypes, strict=False))
         return [convert_to_tensor(value, dtype, name=f"component_{at}") for at, (value, dtype) in pairs]
 

@@ -89,7 +89,7 @@ class Elements:
             sizes = np.max([smallest, *(cell.shape for cell in cells)], axis=0)
             values[at] = batch = np.full((len(cells), *sizes), b"" if dtype.hasobject else 0, dtype)
             for row, cell in enumerate(cells):
-                batch[row, *map(slice, cell.shape)] = cell
+                batch[row][tuple(map(slice, cell.shape))] = cell
         return values
 
     def to_state(self, rows: Rows) -> State:

@@ -49,7 +49,7 @@ class Reader(Resource):
                 if self._followers is None:
                     self._followers = []
                 else:
-                    wait = Wait(lambda: f"a file's name from {queue.describe()}")
+                    wait = Wait(lambda: f"waits for a file's name from {queue.describe()}")
                     self._followers.append(wait)
             if wait is None:
                 yield from self._open_next(queue)
@@ -79,7 +79,8 @@ class Reader(Resource):
             self._file = None
 
     def _take(self, file: RecordFile, limit: int) -> _KeysAndValues:
-        first, values, ended = file.count, [], False
+        values: list[bytes] = []
+        first, ended = file.count, False
         try:
             while len(values) < limit and not ended:
                 block = file.read(limit - len(values))

@@ -75,7 +75,7 @@ class QueueState(Resource):
             if count == 0 or (not self._enqueues and count <= self._room()):
                 self._store.put(rows)
             else:
-                request = _Enqueue(rows, Wait(lambda: f"room in {self.describe()}"))
+                request = _Enqueue(rows, Wait(lambda: f"waits for room in {self.describe()}"))
                 self._enqueues.append(request)
             woken += self._advance()
         wake(woken)
@@ -114,7 +114,7 @@ class QueueState(Resource):
                 self._wanted += count
                 woken += self._advance()
             if not request.answered:
-                request.wait = Wait(lambda: f"{count} element{'s' * (count > 1)} from {self.describe()}")
+                request.wait = Wait(lambda: f"waits for {count} element{'s' * (count > 1)} from {self.describe()}")
         wake(woken)
         if request.wait is not None:
             yield from self._finish_dequeue(request, request.wait)
@@ -164,11 +164,27 @@ class QueueState(Resource):
             fitting = int(min(waiting, max(0, self._room())))
             return self._store.size + fitting - min(self._wanted, self._available())
 
-    def describe(self) -> str:
-        """The queue as a message about a wait names it."""
+    def check_shared(self, create: Callable[[], Resource]) -> None:
+        """Raise ValueError unless another op of the same shared name would create a queue like this."""
+        other = create()
+        theirs = other._definition() if isinstance(other, QueueState) else "no queue"
+        if theirs != self._definition():
+            raise ValueError(
+                f"Ops with one shared_name must agree, but one is {self._definition()} and another is {theirs}."
+            )
+
+    def _definition(self) -> str:
+        dtypes = ", ".join("string" if dtype.hasobject else dtype.name for dtype in self.elements.dtypes)
+        return f"{self.elements.queue} (dtypes [{dtypes}], shapes {self.elements.shapes}, {self._limits()})"
+
+    def _limits(self) -> str:
         capacity = "no limit" if self._capacity == math.inf else self._capacity
         reserve = f", min_after_dequeue {self._min_after_dequeue}" if self._min_after_dequeue else ""
-        return f"{self.elements.queue} (size {self._store.size}, capacity {capacity}{reserve})"
+        return f"capacity {capacity}{reserve}"
+
+    def describe(self) -> str:
+        """The queue as a message about a wait names it."""
+        return f"{self.elements.queue} (size {self._store.size}, {self._limits()})"
 
     # The caller of each of these holds the lock.
 

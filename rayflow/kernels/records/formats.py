@@ -46,6 +46,7 @@ class TextLines(Format):
         return self.skip_header_lines
 
     def blocks(self, path: str, offset: int) -> Blocks:
+        seen_line_feed = offset > 0
         chunks, offset = self._text_from(path, offset)
         unfinished = bytearray()
         for chunk in chunks:
@@ -56,11 +57,13 @@ class TextLines(Format):
             if end:
                 text = b"".join([unfinished, chunk[:end]])
                 unfinished.clear()
-                offset += len(text)
+                offset, seen_line_feed = offset + len(text), True
                 yield text.replace(b"\r\n", b"\n").split(b"\n")[:-1], offset
             unfinished += chunk[end:]
         if unfinished:
-            yield [bytes(unfinished).removesuffix(b"\r")], offset + len(unfinished)
+            # Some spreadsheets end lines with CR alone. In a file that has an LF, a lone CR is data.
+            last = bytes(unfinished).removesuffix(b"\r")
+            yield [last] if seen_line_feed else last.split(b"\r"), offset + len(unfinished)
 
     def _text_from(self, path: str, offset: int) -> tuple[Iterator[bytes], int]:
         """The text from `offset` or else from after the byte order mark, and where it starts."""

@@ -40,7 +40,7 @@ class TFRecordOptions:
     @classmethod
     def get_compression_type_string(cls, options: Any) -> str:
         """The name ("GZIP", "ZLIB" or "") of the compression that options, a kind or None ask for."""
-        kind = options.compression_type if isinstance(options, TFRecordOptions) else options
+        kind: Any = options.compression_type if isinstance(options, TFRecordOptions) else options
         name = cls.compression_type_map.get(kind or TFRecordCompressionType.NONE, kind)
         if name not in cls.compression_type_map.values():
             raise ValueError(f"The compression type {kind!r} is not known. Use 'GZIP', 'ZLIB' or None.")
