@@ -10,6 +10,7 @@ import secrets
 import sys
 import time
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from rayflow import errors
@@ -311,7 +312,12 @@ class RemoteFolder(Folder):
         return not isinstance(error, (FileNotFoundError, PermissionError, ValueError, TypeError, MemoryError))
 
     def _described(self, details: dict[str, Any]) -> FileInfo:
-        modified = details.get("LastModified") or self._system.modified(details["name"])
+        # S3 and GCS give the time in a listing. A file whose age cannot be told counts as new.
+        modified = details.get("LastModified") or details.get("mtime")
+        try:
+            modified = modified if isinstance(modified, datetime) else self._system.modified(details["name"])
+        except NotImplementedError:
+            modified = datetime.now()
         return FileInfo(details["size"], modified.timestamp())
 
     def _info(self, name: str) -> FileInfo:

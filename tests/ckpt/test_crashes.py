@@ -30,8 +30,15 @@ def restored_step(path):
     return step
 
 
-def kill_in_mid_save(folder, kills):
-    """Kill that many savers in one folder, and return how many files they left that no checkpoint uses."""
+def assert_sweeping_leaves_whole_checkpoints_alone(folder, monkeypatch):
+    monkeypatch.setattr(writing, "LEFTOVER_SECONDS", -1000)
+    writing.sweep(str(folder))
+    names = storage.open_folder(folder).files()
+    steps = [restored_step(f"{folder}/{name.removesuffix('.rayflow')}") for name in names if name.endswith(".rayflow")]
+    assert len(names) == 5 * len(steps) + 1  # An index and four shards each, and the list.
+
+
+def test_a_killed_save_leaves_the_latest_checkpoint_whole(folder, monkeypatch, kills=3):
     rng = random.Random(0)
     for kill in range(kills):
         with start_saving(folder, ["numbered", "overwriting"][kill % 2], 10_000 * kill, 10_000) as process:
@@ -44,15 +51,7 @@ def kill_in_mid_save(folder, kills):
                 process.kill()
             reported += process.stdout.readlines()
         assert restored_step(tf.train.latest_checkpoint(folder)) - int(reported[-1]) in (0, 1)
-    names = list(storage.open_folder(folder).files())
-    indexes = [name.removesuffix(".rayflow") for name in names if name.endswith(".rayflow")]
-    for name in indexes:
-        restored_step(f"{folder}/{name}")
-    return len(names) - 1 - 5 * len(indexes)
-
-
-def test_a_killed_save_leaves_the_latest_checkpoint_whole(folder):
-    assert kill_in_mid_save(folder, kills=3) >= 0
+    assert_sweeping_leaves_whole_checkpoints_alone(folder, monkeypatch)
 
 
 @pytest.mark.parametrize("naming", ["numbered", "overwriting"])
@@ -64,8 +63,5 @@ def test_two_savers_and_a_reader_at_once(tmp_path, naming, monkeypatch):
         while naming == "overwriting" and None in (one.poll(), other.poll()):
             restored_step(tmp_path / "model")
         assert (one.wait(), other.wait()) == (0, 0)
-
-    monkeypatch.setattr(writing, "LEFTOVER_SECONDS", -1000)
-    writing.sweep(str(tmp_path))
+    assert_sweeping_leaves_whole_checkpoints_alone(tmp_path, monkeypatch)
     assert restored_step(tf.train.latest_checkpoint(tmp_path)) in (39, 1039)
-    assert len(list(tmp_path.glob("*.safetensors"))) == 4 * len(list(tmp_path.glob("*.rayflow")))

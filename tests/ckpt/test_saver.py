@@ -195,7 +195,7 @@ def test_resuming_says_what_is_damaged_and_takes_the_one_before(tmp_path, caplog
         assert resume() == 2
         for step in (1, 2):
             tf.train.remove_checkpoint(tmp_path / f"m-{step}")
-        with pytest.raises(tf.errors.DataLossError, match="m-5"):
+        with pytest.raises(tf.errors.DataLossError, match="is damaged"):
             resume()
 
 

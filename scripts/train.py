@@ -1,0 +1,294 @@
+"""Train an image classifier with data-parallel towers, one on each device.
+
+    python scripts/train.py --checkpoint-dir run --steps 1000     # scikit-learn's digits
+    python scripts/train.py --checkpoint-dir run --steps 2000     # resumes at step 1000
+    python scripts/train.py --data DIR --model cnn --steps 8000   # MNIST or Fashion-MNIST
+
+Batches, dropout and the learning rate follow from the seed and the step, so a run that was stopped and resumed
+ends with the same weights as one that was not.
+"""
+
+import argparse
+import functools
+import gzip
+import hashlib
+import math
+import os
+import struct
+import sys
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+import rayflow as tf
+
+CLASSES = 10
+BATCH_SIZE = 128
+TEST_BATCH_SIZE = 500
+SAVE_EVERY_STEPS = 1000
+
+
+class InputError(Exception):
+    """Something that the user can put right."""
+
+
+class Split(NamedTuple):
+    images: np.ndarray  # Bytes, as [example, row, column].
+    labels: np.ndarray
+
+
+# Data
+
+
+def load_digits() -> tuple[Split, Split]:
+    """scikit-learn's 8 x 8 digits, with every fifth held out for the test."""
+    try:
+        from sklearn import datasets
+    except ImportError:
+        raise InputError("The digits come with scikit-learn. Run `pip install scikit-learn`, or pass --data.") from None
+    digits = datasets.load_digits()
+    images, labels = (digits.images * 255 / 16).astype(np.uint8), digits.target
+    held_out = np.arange(len(labels)) % 5 == 0
+    return Split(images[~held_out], labels[~held_out]), Split(images[held_out], labels[held_out])
+
+
+def load_idx_folder(folder: Path) -> tuple[Split, Split]:
+    train = load_idx_split(folder, "train")
+    return train, load_idx_split(folder, "t10k", train.images.shape[1:])
+
+
+def load_idx_split(folder: Path, split: str, image_shape: tuple[int, ...] | None = None) -> Split:
+    images_path, labels_path = find_idx(folder, f"{split}-images", 3), find_idx(folder, f"{split}-labels", 1)
+    images, labels = read_idx(images_path, 3), read_idx(labels_path, 1)
+    if image_shape not in (None, images.shape[1:]):
+        raise InputError(f"{images_path} has images of {images.shape[1:]}, but those for training are {image_shape}.")
+    if len(images) != len(labels):
+        raise InputError(f"{images_path} has {len(images)} images, but {labels_path} has {len(labels)} labels.")
+    if labels.max() >= CLASSES:
+        raise InputError(f"{labels_path} has the label {labels.max()}, but the classes are 0 to {CLASSES - 1}.")
+    return Split(images, labels)
+
+
+def find_idx(folder: Path, stem: str, rank: int) -> Path:
+    paths = [folder / f"{stem}{joint}idx{rank}-ubyte{suffix}" for joint in "-." for suffix in ("", ".gz")]
+    for path in paths:
+        if path.is_file():
+            return path
+    raise InputError(f"{paths[0]} is missing, and so is {paths[1].name}. --data needs all four of MNIST's files.")
+
+
+def read_idx(path: Path, rank: int) -> np.ndarray:
+    """The bytes of an IDX file, gzipped or not, in the shape that its header gives."""
+    header_size = 4 + 4 * rank
+    try:
+        with open(path, "rb") as file:
+            gzipped = file.read(2) == b"\x1f\x8b"
+        with (gzip.open if gzipped else open)(path, "rb") as file:
+            header = file.read(header_size)
+            if len(header) < header_size or header[:4] != bytes([0, 0, 8, rank]):
+                raise ValueError(f"it does not start as an IDX file of bytes with {rank} axes does")
+            shape = struct.unpack(f">{rank}I", header[4:])
+            claimed = header_size + math.prod(shape)
+            # Measure before allocating. Seeking in a gzip stream keeps nothing, stops at its end and checks its CRC.
+            held = file.seek(min(claimed + 1, sys.maxsize)) if gzipped else path.stat().st_size
+            if held != claimed:
+                raise ValueError(
+                    f"its header claims {claimed:,} bytes, and it has {'more' if held > claimed else held}"
+                )
+            if 0 in shape:
+                raise ValueError("it is empty")
+            file.seek(header_size)
+            return np.frombuffer(file.read(), np.uint8).reshape(shape)
+    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged: {error}. Download it again.") from None
+
+
+@functools.lru_cache(maxsize=2)
+def shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)
+
+
+def batch_indices(count: int, seed: int, step: int) -> np.ndarray:
+    """The examples of one step. Each epoch visits every example once, in an order of its own."""
+    epochs, places = np.divmod(np.arange(step * BATCH_SIZE, (step + 1) * BATCH_SIZE), count)
+    return np.concatenate([shuffled(count, seed, int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)])
+
+
+# Models
+
+
+def weights_and_bias(name: str, shape: list[int]) -> tuple[tf.Variable, tf.Variable]:
+    """A layer's Variables. They live on the first device, and every tower uses the same ones."""
+    with tf.variable_scope(name, reuse=tf.AUTO_REUSE), tf.device("/cpu:0"):
+        weights = tf.get_variable("weights", shape, initializer=tf.glorot_uniform_initializer())
+        return weights, tf.get_variable("bias", shape[-1:], initializer=tf.zeros_initializer())
+
+
+def dense(name: str, x: tf.Tensor, units: int) -> tf.Tensor:
+    weights, bias = weights_and_bias(name, [x.shape.as_list()[1], units])
+    return tf.nn.bias_add(tf.matmul(x, weights), bias)
+
+
+def convolve_and_pool(name: str, x: tf.Tensor, channels: int) -> tf.Tensor:
+    filters, bias = weights_and_bias(name, [3, 3, x.shape.as_list()[3], channels])
+    x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, filters, [1, 1, 1, 1], "SAME"), bias))
+    return tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
+
+
+def flatten(x: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(x, [-1, math.prod(x.shape.as_list()[1:])])
+
+
+def mlp(images: tf.Tensor, training: bool) -> tf.Tensor:
+    x = tf.nn.relu(dense("hidden1", flatten(images), 256))
+    if training:
+        x = tf.nn.dropout(x, rate=0.2)
+    x = tf.nn.relu(dense("hidden2", x, 128))
+    return dense("logits", x, CLASSES)
+
+
+def cnn(images: tf.Tensor, training: bool) -> tf.Tensor:
+    x = convolve_and_pool("conv1", tf.expand_dims(images, -1), 32)
+    x = convolve_and_pool("conv2", x, 64)
+    x = tf.nn.relu(dense("hidden", flatten(x), 128))
+    if training:
+        x = tf.nn.dropout(x, rate=0.4)
+    return dense("logits", x, CLASSES)
+
+
+MODELS = {"mlp": mlp, "cnn": cnn}
+
+
+class Classifier:
+    """The graph: a tower on each worker for its share of a batch, and one more for the test."""
+
+    def __init__(self, model: str, image_shape: tuple[int, ...], workers: int) -> None:
+        def logits_for(training: bool) -> tuple[tf.Tensor, tf.Tensor]:
+            images = tf.placeholder(tf.uint8, [None, *image_shape], name="images")
+            return images, MODELS[model](tf.cast(images, tf.float32) / 255, training)
+
+        self.step = tf.train.get_or_create_global_step()
+        optimizer = tf.train.AdamOptimizer(tf.train.exponential_decay(2e-3, self.step, 2500, 0.5))
+        self.inputs, losses, gradients = [], [], []
+        for worker in range(workers):
+            with tf.device(f"/cpu:{worker}"), tf.name_scope(f"tower{worker}"):
+                images, logits = logits_for(training=True)
+                labels = tf.placeholder(tf.int32, [None], name="labels")
+                errors = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
+                # Divided by the whole batch's size, so that the towers' gradients have only to be added.
+                losses.append(tf.reduce_sum(errors) / BATCH_SIZE)
+                gradients.append(tf.gradients(losses[-1], tf.trainable_variables()))
+                self.inputs.append((images, labels))
+
+        with tf.device("/cpu:0"):
+            self.weights = tf.trainable_variables()
+            self.loss = tf.add_n(losses)
+            totals = [tf.add_n(list(shares)) for shares in zip(*gradients, strict=True)]
+            self.update = optimizer.apply_gradients(list(zip(totals, self.weights, strict=True)), self.step)
+            with tf.name_scope("test"):
+                self.test_images, logits = logits_for(training=False)
+                self.predictions = tf.argmax(logits, 1)
+
+    def train(self, sess: tf.Session, data: Split, batch: np.ndarray) -> float:
+        """One step on these examples. It returns their loss."""
+        feeds = {}
+        for (images, labels), share in zip(self.inputs, np.array_split(batch, len(self.inputs)), strict=True):
+            feeds[images], feeds[labels] = data.images[share], data.labels[share].astype(np.int32)
+        return sess.run([self.loss, self.update], feeds)[0]
+
+    def accuracy(self, sess: tf.Session, data: Split) -> float:
+        batches = np.array_split(data.images, math.ceil(len(data.images) / TEST_BATCH_SIZE))
+        predictions = [sess.run(self.predictions, {self.test_images: batch}) for batch in batches]
+        return float(np.mean(np.concatenate(predictions) == data.labels))
+
+    def fingerprint(self, sess: tf.Session) -> str:
+        """A hash of all the weights."""
+        return hashlib.sha256(b"".join(value.tobytes() for value in sess.run(self.weights))).hexdigest()[:16]
+
+
+# Training
+
+
+def resume(sess: tf.Session, saver: tf.train.Saver, folder: str) -> bool:
+    """Restore the folder's newest whole checkpoint. False if it has no checkpoint at all."""
+    state = tf.train.get_checkpoint_state(folder)
+    if state is None:
+        return False
+    expected = sorted((variable.op.name, variable.shape.as_list()) for variable in tf.global_variables())
+    paths = list(state.all_model_checkpoint_paths)
+    while True:
+        path = paths[-1]
+        try:
+            if tf.train.list_variables(path) != expected:
+                raise InputError(
+                    f"{path} is a checkpoint of another model. Pass the --model and --data that it was trained with, "
+                    "or another --checkpoint-dir."
+                )
+            saver.restore(sess, path)
+            saver.recover_last_checkpoints(paths)
+            return True
+        except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:
+            paths.pop()
+            if not paths:
+                raise
+            print(f"warning: {error} Trying {paths[-1]}.", file=sys.stderr)
+
+
+def train(options: argparse.Namespace) -> None:
+    train_data, test_data = load_idx_folder(options.data) if options.data else load_digits()
+    folder = options.checkpoint_dir
+    if folder and "://" not in folder:
+        os.makedirs(folder, exist_ok=True)
+
+    tf.set_random_seed(options.seed)
+    classifier = Classifier(options.model, train_data.images.shape[1:], options.workers)
+    saver = tf.train.Saver()
+    with tf.Session(config=tf.ConfigProto(device_count={"CPU": options.workers})) as sess:
+        if folder and resume(sess, saver, folder):
+            print(f"resumed from step {sess.run(classifier.step)}", flush=True)
+        else:
+            sess.run(tf.global_variables_initializer())
+
+        step = int(sess.run(classifier.step))
+        with tqdm(initial=step, total=max(step, options.steps), unit="step", file=sys.stderr) as progress:
+            while step < options.steps:
+                loss = classifier.train(sess, train_data, batch_indices(len(train_data.labels), options.seed, step))
+                step += 1
+                progress.set_postfix_str(f"loss {loss:.3f}", refresh=False)
+                progress.update()
+                if folder and (step % SAVE_EVERY_STEPS == 0 or step == options.steps):
+                    saver.save(sess, f"{folder.rstrip('/')}/model", step)
+        print(f"step {step} accuracy {classifier.accuracy(sess, test_data):.4f} weights {classifier.fingerprint(sess)}")
+
+
+def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", choices=MODELS, default="mlp", help="default: mlp")
+    parser.add_argument("--workers", type=int, default=2, help="towers, each on a device of its own (default: 2)")
+    parser.add_argument("--steps", type=int, default=1000, help="the total to reach (default: 1000)")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument("--checkpoint-dir", help="where to save and resume; without it nothing is saved")
+    parser.add_argument("--data", type=Path, help="a folder of MNIST-style IDX files (default: scikit-learn's digits)")
+    options = parser.parse_args(arguments)
+    if not 1 <= options.workers <= BATCH_SIZE:
+        parser.error(f"--workers must be from 1 to {BATCH_SIZE}, the size of a batch")
+    if options.steps < 0 or options.seed < 0:
+        parser.error("--steps and --seed cannot be negative")
+    return options
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        train(parse_arguments(arguments))
+    except (InputError, OSError, tf.errors.OpError) as error:
+        sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()
