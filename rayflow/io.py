@@ -5,5 +5,25 @@ from rayflow.image import *  # noqa: F403
 from rayflow.ops import parsing
 from rayflow.ops.parsing import *  # noqa: F403
 from rayflow.python_io import *  # noqa: F403
+from rayflow.queues import (
+    PaddingFIFOQueue,
+    PriorityQueue,
+    QueueBase,
+    RandomShuffleQueue,
+    matching_files,
+    read_file,
+    write_file,
+)
 
-__all__ = [*image.__all__, *parsing.__all__, *python_io.__all__]
+__all__ = [
+    "PaddingFIFOQueue",
+    "PriorityQueue",
+    "QueueBase",
+    "RandomShuffleQueue",
+    "matching_files",
+    "read_file",
+    "write_file",
+    *image.__all__,
+    *parsing.__all__,
+    *python_io.__all__,
+]

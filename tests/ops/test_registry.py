@@ -13,7 +13,7 @@ from rayflow.kernels.registry import KERNELS
 from rayflow.ops.build import make_op
 
 # Pure ops that inputs and plain attributes cannot describe.
-WITHOUT_SAMPLES = {"Const", "NoOp"}
+WITHOUT_SAMPLES = {"Const", "NoOp", "DecodeImage", "DecodeJpeg", "DecodePng", "EncodeJpeg", "ParseSingleSequenceExample"}
 
 SAMPLES = {
     f"{op_def.type}-{number}": (op_def, sample)

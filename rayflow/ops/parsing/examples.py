@@ -90,7 +90,7 @@ define_op("ParseSingleSequenceExample", "string string any*", outputs=_sequence_
 class _Features:
     """A dict of features, sorted into the sparse and the dense."""
 
-    def __init__(self, features: Mapping[str, Any] | None, *dense_kinds: type) -> None:
+    def __init__(self, features: Mapping[str, Any] | None, *dense_kinds: Any) -> None:
         self.sparse: dict[str, Any] = {}
         self.dense: dict[str, Any] = {}
         for key, feature in sorted((features or {}).items()):

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import Any
 
+import numpy as np
+
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
-from rayflow.graph.registry import define_op
+from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops.build import make
 
@@ -32,7 +34,13 @@ define_op("DecodePng", "string", dtype="dtype", shape=_image_shape, costly=True)
 define_op("DecodeImage", "string", dtype="dtype", shape=_image_shape, costly=True)
 define_op("DecodeJpeg", "string", dtype=dtypes.uint8, shape=_image_shape, costly=True)
 define_op(
-    "EncodePng", "T", types=frozenset({dtypes.uint8, dtypes.uint16}), dtype=dtypes.string, shape=_png_shape, costly=True
+    "EncodePng",
+    "T",
+    types=frozenset({dtypes.uint8, dtypes.uint16}),
+    dtype=dtypes.string,
+    shape=_png_shape,
+    costly=True,
+    samples=[Sample(np.zeros((2, 1, 1, 3), np.uint8), compression=-1)],
 )
 define_op("EncodeJpeg", "uint8", dtype=dtypes.string, shape=_jpeg_shape, costly=True)
 

@@ -1,0 +1,384 @@
+"""`tf.data.Dataset`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rayflow.data import iterator, structure
+from rayflow.data.building import Builder, Recipe
+from rayflow.data.generators import GeneratorSource
+from rayflow.data.structure import Component, HasElements, Structure
+from rayflow.graph import dtypes, nest, shapes
+from rayflow.graph.defaults import get_default_graph, name_scope
+from rayflow.graph.dtypes import DType
+from rayflow.graph.regions import Region
+from rayflow.graph.shapes import TensorShape
+from rayflow.graph.tensors import Operand, Tensor, is_variable
+from rayflow.kernels.datasets.prefetching import AUTOTUNE
+from rayflow.kernels.driver import DriverFunction
+from rayflow.ops import array, math
+from rayflow.ops.basic import identity
+from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.control.functions import trace_function
+from rayflow.ops.random import seed_attrs
+from rayflow.ops.static import constant_value, get_static_value
+
+_LARGEST = 2**63 - 1
+
+
+def scalar(name: str, value: Any, dtype: DType = dtypes.int64) -> Tensor:
+    """An argument of a dataset as a tensor."""
+    tensor = convert_to_tensor(value, None if isinstance(value, Operand) else dtype, name=name)
+    if tensor.dtype is not dtype and tensor.dtype.is_integer and dtype.is_integer:
+        tensor = math.cast(tensor, dtype)
+    if tensor.dtype is not dtype or not tensor.shape.is_compatible_with([]):
+        raise ValueError(f"{name} must be one {dtype.name}, but is {tensor}.")
+    return identity(tensor) if is_variable(tensor) else tensor
+
+
+def paths(name: str, value: Any) -> Tensor:
+    """One file name or several, which may be path objects, as a tensor."""
+    value = nest.map_structure(lambda item: os.fspath(item) if isinstance(item, os.PathLike) else item, value)
+    return convert_to_tensor(value, dtypes.string, name=name)
+
+
+class Dataset(HasElements):
+    """A sequence of elements, each a tensor or a nest of them, to be read through an iterator.
+
+    A function that is given to a method is called once, with tensors that stand for any element. An element that is
+    a tuple is passed as several arguments. `deterministic=False` is accepted, and the order is kept all the same.
+    """
+
+    def __init__(self, recipe: Recipe, element: Structure) -> None:
+        self._recipe, self._structure = recipe, element
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} shapes: {self.output_shapes}, types: {self.output_types}>"
+
+    def __iter__(self) -> Any:
+        raise RuntimeError("A dataset has no values until a session runs. Run make_one_shot_iterator().get_next().")
+
+    # Sources
+
+    @staticmethod
+    def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
+        """One element."""
+        with name_scope("normalize_element"):
+            element, components = structure.taken_apart(tensors)
+        return Dataset(Recipe("TensorDataset", components, name), element)
+
+    @staticmethod
+    def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
+        """An element for each row of the tensors."""
+        whole = Dataset.from_tensors(tensors)
+        rows = whole.unbatch(name)
+        if structure.sparse_places(whole._structure):
+            return rows
+        return Dataset(Recipe("TensorSliceDataset", whole._recipe.inputs, name), rows._structure)
+
+    @staticmethod
+    def from_generator(
+        generator: Callable[..., Iterable[Any]],
+        output_types: Any,
+        output_shapes: Any = None,
+        args: Iterable[Any] | None = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """What `generator(*args)` yields. It runs in the driver, anew for each pass, with `args` as arrays."""
+        if not callable(generator):
+            raise TypeError("`generator` must be callable. Pass the generator function, without calling it.")
+        element = structure.described(output_types, output_shapes)
+        attrs = {"generator": DriverFunction(GeneratorSource(generator, element))}
+        inputs = [convert_to_tensor(arg, name="args") for arg in (() if args is None else args)]
+        return Dataset(Recipe("GeneratorDataset", inputs, name, attrs), element)
+
+    @staticmethod
+    def range(*args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Dataset:
+        """The numbers of Python's `range(*args)`."""
+        if not 1 <= len(args) <= 3:
+            raise ValueError(f"Dataset.range takes 1, 2 or 3 numbers, as Python's range does, but got {len(args)}.")
+        bounds = map(scalar, ("start", "stop", "step"), (0, *args, 1) if len(args) == 1 else (*args, 1))
+        dtype = dtypes.as_dtype(output_type)
+        return Dataset(Recipe("RangeDataset", list(bounds), name, {"output_type": dtype}), Component(dtype, ()))
+
+    @staticmethod
+    def zip(datasets: Any, *more: Any, name: str | None = None) -> Dataset:
+        """The elements of a tuple or dict of datasets side by side, until the shortest ends."""
+        datasets = (datasets, *more) if more else datasets
+        inputs = nest.flatten(datasets)
+        if isinstance(datasets, list) or not inputs or not all(isinstance(item, Dataset) for item in inputs):
+            raise TypeError(f"Dataset.zip takes a tuple or a dict of datasets, not {datasets!r}.")
+        element = nest.map_structure(lambda dataset: dataset._structure, datasets)
+        return Dataset(Recipe("ZipDataset", [dataset._recipe for dataset in inputs], name), element)
+
+    @staticmethod
+    def list_files(
+        file_pattern: Any, shuffle: bool | None = None, seed: Any = None, name: str | None = None
+    ) -> Dataset:
+        """The names of the files that match one glob pattern or several, shuffled unless `shuffle` is False."""
+        recipe = Recipe("MatchingFilesDataset", [paths("file_pattern", file_pattern)], name)
+        files = Dataset(recipe, Component(dtypes.string, ()))
+        return files.shuffle(_LARGEST, seed) if shuffle or shuffle is None else files
+
+    # Functions of each element
+
+    def map(
+        self,
+        map_func: Callable[..., Any],
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """`map_func` of each element, in order, from up to `num_parallel_calls` threads."""
+        function, element = self._trace(map_func, _as_element)
+        if num_parallel_calls is None:
+            return self._then("MapDataset", name, element=element, function=function)
+        threads = scalar("num_parallel_calls", num_parallel_calls)
+        return self._then("ParallelMapDatasetV2", name, threads, element=element, function=function)
+
+    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
+        """The elements for which `predicate` gives True."""
+        function, verdict = self._trace(predicate, _as_element)
+        if verdict not in (Component(dtypes.bool, ()), Component(dtypes.bool, None)):
+            raise ValueError(f"A filter's predicate must give one tf.bool, but gives {verdict}.")
+        return self._then("FilterDataset", name, function=function)
+
+    def flat_map(self, map_func: Callable[..., Dataset], name: str | None = None) -> Dataset:
+        """The elements of the dataset that `map_func` gives for each element, one dataset after the other."""
+        function, element = self._trace(map_func, _as_dataset)
+        return self._then("FlatMapDataset", name, element=element, function=function)
+
+    def interleave(
+        self,
+        map_func: Callable[..., Dataset],
+        cycle_length: Any = None,
+        block_length: Any = None,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """As `flat_map`, but `cycle_length` datasets take turns to give `block_length` elements.
+
+        With `num_parallel_calls`, each of them reads ahead on a thread of its own.
+        """
+        function, element = self._trace(map_func, _as_dataset)
+        inputs = [
+            scalar("cycle_length", AUTOTUNE if cycle_length is None else cycle_length),
+            scalar("block_length", 1 if block_length is None else block_length),
+        ]
+        if num_parallel_calls is None:
+            return self._then("InterleaveDataset", name, *inputs, element=element, function=function)
+        inputs.append(scalar("num_parallel_calls", num_parallel_calls))
+        return self._then("ParallelInterleaveDatasetV2", name, *inputs, element=element, function=function)
+
+    def _trace(
+        self, function: Callable[..., Any], convert: Callable[[Any], tuple[Structure, list[Tensor]]]
+    ) -> tuple[Region, Structure]:
+        """The function's region, and the structure that `convert` finds in its result."""
+        found = []
+
+        def body(parameters: Sequence[Tensor]) -> list[Tensor]:
+            element = structure.assembled(self._structure, parameters)
+            result, tensors = convert(function(*element) if type(element) is tuple else function(element))
+            found.append(result)
+            return tensors
+
+        with name_scope("Dataset_function"):
+            return trace_function(body, structure.specs_of(self._structure))[0], found[0]
+
+    def _then(
+        self,
+        op_type: str,
+        name: str | None,
+        *inputs: Any,
+        element: Structure = None,
+        function: Region | None = None,
+        **attrs: Any,
+    ) -> Dataset:
+        recipe = Recipe(op_type, [self._recipe, *inputs], name, attrs, function)
+        return Dataset(recipe, self._structure if element is None else element)
+
+    # Batches
+
+    def batch(
+        self,
+        batch_size: Any,
+        drop_remainder: Any = False,
+        num_parallel_calls: Any = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """Each `batch_size` elements stacked along a new first axis, and then those that are left."""
+        size, drop, rows = _batch_arguments(batch_size, drop_remainder)
+        element = structure.reshaped(self._structure, lambda sizes: (rows, *sizes))
+        return self._then("BatchDatasetV2", name, size, drop, element=element, sparse=structure.sparse_places(element))
+
+    def padded_batch(
+        self,
+        batch_size: Any,
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        drop_remainder: Any = False,
+        name: str | None = None,
+    ) -> Dataset:
+        """As `batch`, with each component padded to its shape, where None or -1 means the largest in the batch."""
+        size, drop, rows = _batch_arguments(batch_size, drop_remainder)
+        parts = nest.flatten(self._structure)
+        if not nest.is_nested(padding_values):
+            padding_values = nest.map_structure(lambda part: padding_values, self._structure)
+        targets = list(map(_padded_shape, parts, structure.per_component(self._structure, padded_shapes)))
+        paddings = map(_padding, parts, structure.per_component(self._structure, padding_values))
+        padded = [replace(part, sizes=sizes) for part, (_, sizes) in zip(parts, targets, strict=True)]
+        element = structure.reshaped(nest.pack_sequence_as(self._structure, padded), lambda sizes: (rows, *sizes))
+        inputs = size, *[tensor for tensor, _ in targets], *paddings, drop
+        return self._then("PaddedBatchDatasetV2", name, *inputs, element=element)
+
+    def unbatch(self, name: str | None = None) -> Dataset:
+        """An element for each row of each element."""
+        firsts = {part.sizes[:1] for part in nest.flatten(self._structure) if part.sizes is not None}
+        if () in firsts or len(firsts - {(None,)}) > 1:
+            raise ValueError(f"To be split into rows, tensors need one size for their first axis: {self._structure}.")
+        element = structure.reshaped(self._structure, lambda sizes: sizes[1:])
+        return self._then("UnbatchDataset", name, element=element, sparse=structure.sparse_places(element))
+
+    # Order and number
+
+    def shuffle(
+        self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: bool | None = None, name: str | None = None
+    ) -> Dataset:
+        """The elements in a random order: each is drawn from the next `buffer_size` that have not been given."""
+        return self._then(
+            "ShuffleDataset",
+            name,
+            scalar("buffer_size", buffer_size),
+            *([] if seed is None else [scalar("seed", seed)]),
+            seed=seed_attrs(None)["seed"],
+            key=get_default_graph().unique_name("shuffle_order"),
+            reshuffle_each_iteration=reshuffle_each_iteration is None or bool(reshuffle_each_iteration),
+        )
+
+    def repeat(self, count: Any = None, name: str | None = None) -> Dataset:
+        """All the elements `count` times, or without end for None or -1."""
+        return self._then("RepeatDataset", name, scalar("count", -1 if count is None else count))
+
+    def take(self, count: Any, name: str | None = None) -> Dataset:
+        """The first `count` elements, or all for -1."""
+        return self._then("TakeDataset", name, scalar("count", count))
+
+    def skip(self, count: Any, name: str | None = None) -> Dataset:
+        """All but the first `count` elements, or none for -1."""
+        return self._then("SkipDataset", name, scalar("count", count))
+
+    def shard(self, num_shards: Any, index: Any, name: str | None = None) -> Dataset:
+        """Every `num_shards`th element, from the one at `index`."""
+        return self._then("ShardDataset", name, scalar("num_shards", num_shards), scalar("index", index))
+
+    def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
+        """These elements, then those of `dataset`."""
+        pairs = structure.pairs_of(self._structure, dataset._structure, "Datasets must be alike to be concatenated")
+        parts = [replace(first, sizes=shapes.common(first.sizes, second.sizes)) for first, second in pairs]
+        # One op for a whole chain, which a Python loop can make long.
+        earlier = self._recipe.inputs if self._recipe.op_type == "ConcatenateDataset" else [self._recipe]
+        recipe = Recipe("ConcatenateDataset", [*earlier, dataset._recipe], name)
+        return Dataset(recipe, nest.pack_sequence_as(self._structure, parts))
+
+    def enumerate(self, start: Any = 0, name: str | None = None) -> Dataset:
+        """A pair of a count and an element, for each element."""
+        return Dataset.zip((Dataset.range(start, _LARGEST), self), name=name)
+
+    # Speed
+
+    def cache(self, filename: str = "", name: str | None = None) -> Dataset:
+        """The same elements, which an iterator keeps in memory once it has read them all."""
+        if filename:
+            raise NotImplementedError("A dataset can be cached in memory only. Call cache() without a file name.")
+        return self._then("CacheDataset", name, key=get_default_graph().unique_name("cache_contents"))
+
+    def prefetch(self, buffer_size: Any, name: str | None = None) -> Dataset:
+        """The same elements, of which a thread keeps at least `buffer_size` ready."""
+        size = scalar("buffer_size", AUTOTUNE if buffer_size is None else buffer_size)
+        return self._then("PrefetchDataset", name, size)
+
+    def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+        """`transformation_func(self)`, for use in a chain of methods."""
+        dataset = transformation_func(self)
+        if not isinstance(dataset, Dataset):
+            raise TypeError(f"transformation_func must return a Dataset, but returned {dataset!r}.")
+        return dataset
+
+    # Iterators
+
+    def make_one_shot_iterator(self) -> iterator.Iterator:
+        """An iterator that needs no initializing and goes through once. It cannot use placeholders or Variables."""
+        return iterator.one_shot(self)
+
+    def make_initializable_iterator(self, shared_name: str | None = None) -> iterator.Iterator:
+        """An iterator that starts again, with that run's feeds, whenever its `initializer` runs."""
+        result = iterator.Iterator.from_structure(
+            self.output_types, self.output_shapes, shared_name, self.output_classes
+        )
+        result._initializer = result.make_initializer(self, "MakeIterator")
+        return result
+
+
+def make_one_shot_iterator(dataset: Dataset) -> iterator.Iterator:
+    """See `Dataset.make_one_shot_iterator`."""
+    return dataset.make_one_shot_iterator()
+
+
+def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None) -> iterator.Iterator:
+    """See `Dataset.make_initializable_iterator`."""
+    return dataset.make_initializable_iterator(shared_name)
+
+
+def _as_element(result: Any) -> tuple[Structure, list[Tensor]]:
+    if any(isinstance(item, Dataset) for item in nest.flatten(result)):
+        raise TypeError("A dataset cannot be an element of another. Use flat_map or interleave in place of map.")
+    # A list here is most often the outputs of one op, such as decode_csv, so it is not stacked.
+    return structure.taken_apart(tuple(result) if isinstance(result, list) else result)
+
+
+def _as_dataset(result: Any) -> tuple[Structure, list[Tensor]]:
+    if not isinstance(result, Dataset):
+        raise TypeError(f"map_func must return a Dataset, but returned {result!r}. For tensors, use map.")
+    return result._structure, [Builder().build(result._recipe)]
+
+
+def _batch_arguments(batch_size: Any, drop_remainder: Any) -> tuple[Tensor, Tensor, int | None]:
+    """The two as tensors, and the size of every batch if it is known."""
+    size, drop = scalar("batch_size", batch_size), scalar("drop_remainder", drop_remainder, dtypes.bool)
+    rows = get_static_value(size) if constant_value(drop) else None
+    return size, drop, int(rows) if rows is not None and rows > 0 else None
+
+
+def _padded_shape(part: Component, shape: Any) -> tuple[Tensor, shapes.Sizes]:
+    """A component's padded shape, as a tensor with -1 for the largest, and as far as it is known."""
+    if part.is_sparse:
+        raise TypeError("padded_batch cannot pad a SparseTensor. Use batch, or make it dense in map.")
+    shape = TensorShape(part.sizes) if shape is None else shape
+    if isinstance(shape, TensorShape) and not shape:
+        raise ValueError("padded_batch needs padded_shapes for a component whose rank is not known.")
+    if not isinstance(shape, Operand):
+        items = shape if isinstance(shape, Iterable) else [shape]
+        items = [item.value if isinstance(item, shapes.Dimension) else item for item in items]
+        shape = [scalar("size", -1 if item is None else item) for item in items] or np.zeros(0, np.int64)
+    tensor = convert_to_tensor(shape, name="padded_shape")
+    known = array.known_integers(tensor)
+    sizes = known and tuple(None if size == -1 else size for size in known)
+    if not shapes.compatible(sizes, part.sizes):
+        raise ValueError(f"The padded shape {shapes.show(sizes)} does not fit a component that is {part}.")
+    return tensor, sizes
+
+
+def _padding(part: Component, value: Any) -> Tensor:
+    if value is None:
+        value = b"" if part.dtype is dtypes.string else np.zeros((), part.dtype.as_numpy_dtype)
+    tensor = convert_to_tensor(value, None if isinstance(value, Operand) else part.dtype, name="padding_value")
+    if tensor.dtype is not part.dtype:
+        raise TypeError(f"The padding value {tensor} does not have its component's dtype, {part.dtype.name}.")
+    return scalar("padding_value", tensor, part.dtype)

@@ -1,0 +1,5 @@
+"""`tf.data.experimental`."""
+
+from rayflow.kernels.datasets.prefetching import AUTOTUNE
+
+__all__ = ["AUTOTUNE"]

@@ -1,0 +1,206 @@
+"""The datasets that pick, repeat or combine elements without looking at them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rayflow.kernels.datasets.blocks import MAX_BLOCK_ROWS, Block, Buffer, Tree, read_only, rows_of
+from rayflow.kernels.datasets.stages import Context, Dataset, Stage, integer, loaded_blocks
+from rayflow.kernels.registry import Array, kernel
+
+_ENDLESS = 2**63 - 1
+
+
+def _count(count: Array) -> int:
+    """A count, where a negative one means all."""
+    return _ENDLESS if integer("count", count) < 0 else int(count)
+
+
+class _Strided(Stage):
+    """The elements whose positions are in a range."""
+
+    saved = ("position", "input")
+
+    def __init__(self, input: Stage, start: int = 0, stop: int = _ENDLESS, step: int = 1) -> None:
+        self.input, self._start, self._stop, self._step = input, start, stop, step
+        self.position = 0
+
+    def next(self, limit: int) -> Block | None:
+        while self.position < self._stop:
+            unwanted = max(self._start - self.position, (self._start - self.position) % self._step)
+            block = self.input.next(min(unwanted + (limit - 1) * self._step + 1, self._stop - self.position))
+            if block is None:
+                return None
+            self.position += len(block[0])
+            if unwanted < len(block[0]):
+                return rows_of(block, slice(unwanted, None, self._step))
+        return None
+
+
+@kernel("TakeDataset")
+def take(dataset: Dataset, count: Array) -> Dataset:
+    stop = _count(count)
+    return lambda context: _Strided(dataset(context), stop=stop)
+
+
+@kernel("SkipDataset")
+def skip(dataset: Dataset, count: Array) -> Dataset:
+    start = _count(count)
+    return lambda context: _Strided(dataset(context), start, stop=0 if start == _ENDLESS else _ENDLESS)
+
+
+@kernel("ShardDataset")
+def shard(dataset: Dataset, num_shards: Array, index: Array) -> Dataset:
+    step, start = integer("num_shards", num_shards, least=1), integer("index", index, least=0)
+    if start >= step:
+        raise ValueError(f"The index of a shard must be below num_shards, which is {step}, but it is {start}.")
+    return lambda context: _Strided(dataset(context), start, step=step)
+
+
+class _Chain(Stage):
+    """`count` passes, one after the other."""
+
+    saved = ("index", "is_empty", "input")
+
+    def __init__(self, open_pass: Callable[[int], Stage], count: int) -> None:
+        self._open_pass, self._count = open_pass, count
+        self.index, self.is_empty = 0, True
+        self.input = open_pass(0)
+
+    def next(self, limit: int) -> Block | None:
+        while self._count:
+            was_empty, self.is_empty = self.is_empty, False
+            block = self.input.next(limit)
+            if block is not None:
+                return block
+            self.is_empty = was_empty
+            # To repeat nothing for ever is to end.
+            if self.index + 1 == self._count or (was_empty and self._count == _ENDLESS):
+                break
+            self.input.close()
+            self.index, self.is_empty = self.index + 1, True
+            self.input = self._open_pass(self.index)
+        return None
+
+    def load(self, tree: Tree) -> None:
+        self.input = self._open_pass(int(tree["index"]))
+        super().load(tree)
+
+
+@kernel("RepeatDataset")
+def repeat(dataset: Dataset, count: Array) -> Dataset:
+    epochs = _count(count)
+    return lambda context: _Chain(lambda index: dataset(context.repetition(index)), epochs)
+
+
+@kernel("ConcatenateDataset")
+def concatenate(*datasets: Dataset) -> Dataset:
+    return lambda context: _Chain(lambda index: datasets[index](context.branch(index)), len(datasets))
+
+
+class HeldInput(Stage):
+    """An input, with the part of its last block that has not been used yet."""
+
+    saved = ("held", "input")
+
+    def __init__(self, input: Stage) -> None:
+        self.input = input
+        self.held = Buffer()
+
+    def fill(self, limit: int = MAX_BLOCK_ROWS) -> bool:
+        """Hold at least one element, or the error in its place. False at the end."""
+        if not self.held:
+            try:
+                block = self.input.next(limit)
+            except Exception as error:
+                self.held.append(error)
+            else:
+                if block is None:
+                    return False
+                self.held.append(block)
+        return True
+
+
+class _Zip(Stage):
+    def __init__(self, inputs: Sequence[Stage]) -> None:
+        self._inputs = list(map(HeldInput, inputs))
+
+    def next(self, limit: int) -> Block | None:
+        if not all(input.fill(limit) for input in self._inputs):
+            return None
+        rows = min(limit, *[input.held.rows_in_first_block() for input in self._inputs])
+        block, errors = [], []
+        # After an error in one input the others move on too, so that they stay in step.
+        for input in self._inputs:
+            try:
+                block += input.held.take(rows)
+            except Exception as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        return block
+
+    def save(self) -> Tree:
+        return {str(at): input.save() for at, input in enumerate(self._inputs)}
+
+    def load(self, tree: Tree) -> None:
+        for at, input in enumerate(self._inputs):
+            input.load(tree[str(at)])
+
+    def close(self) -> None:
+        for input in self._inputs:
+            input.close()
+
+
+@kernel("ZipDataset")
+def zip_datasets(*datasets: Dataset) -> Dataset:
+    return lambda context: _Zip([dataset(context.branch(at)) for at, dataset in enumerate(datasets)])
+
+
+class _Cache(Stage):
+    """Replays the first pass that reached the end, or else records this one."""
+
+    def __init__(self, dataset: Dataset, context: Context, key: str) -> None:
+        self._dataset, self._context, self._key = dataset, context, key
+        self._recorded: list[Block] = []
+        self._replay = Buffer(context.caches.get(key, ()))
+        self._input = None if key in context.caches else dataset(context)
+
+    def next(self, limit: int) -> Block | None:
+        self._context.check_wanted()
+        if self._input is None:
+            return read_only(self._replay.take(limit)) if self._replay else None
+        block = self._input.next(limit)
+        if block is None:
+            self._context.caches.setdefault(self._key, self._recorded)
+            self.close()
+            self._input = None
+            return None
+        self._recorded.append(block)
+        return read_only(block)
+
+    def save(self) -> Tree:
+        if self._input is None:
+            return {"left": np.array(len(self._replay), np.int64)}
+        return {"recorded": Buffer(self._recorded).save(), "input": self._input.save()}
+
+    def load(self, tree: Tree) -> None:
+        if "left" in tree:
+            self._input, self._replay = None, Buffer(self._context.caches[self._key])
+            while len(self._replay) > tree["left"]:
+                self._replay.take(len(self._replay) - int(tree["left"]))
+        else:
+            self._input, self._replay = self._dataset(self._context), Buffer()
+            self._input.load(tree["input"])
+            self._recorded = loaded_blocks(tree.get("recorded", {}))
+
+    def close(self) -> None:
+        if self._input is not None:
+            self._input.close()
+
+
+@kernel("CacheDataset")
+def cache(dataset: Dataset, *, key: str) -> Dataset:
+    return lambda context: _Cache(dataset, context, key)
