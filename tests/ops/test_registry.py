@@ -146,7 +146,8 @@ def test_narrow_floats_agree_with_float64(op_def, sample):
             like = input_values(op_def, sample, tf.float64)
             wide = [value.astype(other.dtype) for value, other in zip(narrow, like, strict=True)]
             for got, expected in zip(run_kernel(op_def, sample, narrow), run_kernel(op_def, sample, wide), strict=True):
-                if isinstance(got, (np.ndarray, np.generic)):
+                # Floats that were written out as bytes differ with their width.
+                if isinstance(got, (np.ndarray, np.generic)) and got.dtype != object:
                     assert_close(got, expected, tolerance)
 
 
