@@ -12,8 +12,16 @@ from rayflow.graph.registry import OP_DEFS, Effect, no_gradient
 from rayflow.kernels.registry import KERNELS
 from rayflow.ops.build import make_op
 
-# Pure ops that inputs and plain attributes cannot describe.
-WITHOUT_SAMPLES = {"Const", "NoOp", "DecodeImage", "DecodeJpeg", "DecodePng", "EncodeJpeg", "ParseSingleSequenceExample"}
+# Pure ops that have no inputs, or whose inputs are whole encoded files or records.
+WITHOUT_SAMPLES = {
+    "Const",
+    "NoOp",
+    "DecodeImage",
+    "DecodeJpeg",
+    "DecodePng",
+    "EncodeJpeg",
+    "ParseSingleSequenceExample",
+}
 
 SAMPLES = {
     f"{op_def.type}-{number}": (op_def, sample)
