@@ -33,6 +33,8 @@ class Blocked:
 class RunError(Exception):
     """A run's failure. The session turns it into one of TF1's errors, since it has the graph."""
 
+    remote_traceback = ""
+
     def __init__(
         self, code: int, message: str, op: str | None = None, device: str = "", blocked: tuple[Blocked, ...] = ()
     ) -> None:

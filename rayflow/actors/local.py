@@ -14,22 +14,13 @@ from rayflow.actors.host import Watch
 from rayflow.actors.loading import LoadedProgram
 from rayflow.actors.step import Step, quietly
 from rayflow.compiler.program import Program, ResourceSpec
-from rayflow.kernels.driver import DriverFunction
+from rayflow.kernels.driver import DriverFunction, call_here
 from rayflow.kernels.registry import Array
 from rayflow.kernels.resources import State
 
 
 def _call_here(function: DriverFunction, *args: Any) -> Future[Any]:
-    future: Future[Any] = Future()
-    try:
-        result = function.function(*args)
-    except Exception as error:
-        future.set_exception(error)
-        return future
-    if isinstance(result, Future):
-        return result
-    future.set_result(result)
-    return future
+    return call_here(lambda: function.function(*args), catching=Exception)
 
 
 class LocalHost:

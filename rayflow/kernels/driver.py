@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections.abc import Callable, Generator
+from concurrent.futures import Future
 from typing import Any
 
 from rayflow.kernels.registry import StepContext, kernel
@@ -31,6 +32,20 @@ class DriverFunction:
 def driver_function(token: int) -> Callable[..., Any]:
     """The function that an actor knows by this number."""
     return _by_token[token].function
+
+
+def call_here(call: Callable[[], Any], catching: type[BaseException]) -> Future[Any]:
+    """Make a call now, and give its outcome as a future."""
+    future: Future[Any] = Future()
+    try:
+        result = call()
+    except catching as error:
+        future.set_exception(error)
+        return future
+    if isinstance(result, Future):
+        return result
+    future.set_result(result)
+    return future
 
 
 @kernel("_CallDriver")

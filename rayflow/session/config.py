@@ -55,6 +55,7 @@ class ConfigProto:
         log_device_placement: Print each op's device when it is first placed.
         operation_timeout_in_ms: The timeout of every run that does not have its own.
         intra_op_parallelism_threads: Each device's threads. By default, its share of the cores.
+        start_timeout_in_ms: How long actors may take to start. By default 30 s, or 10 minutes under an autoscaler.
     """
 
     device_count: dict[str, int] = field(default_factory=dict)
@@ -63,6 +64,7 @@ class ConfigProto:
     log_device_placement: bool = False
     operation_timeout_in_ms: int = 0
     intra_op_parallelism_threads: int = 0
+    start_timeout_in_ms: int = 0
     inter_op_parallelism_threads: int = 0
     use_per_session_threads: bool = False
     isolate_session_state: bool = False

@@ -36,7 +36,7 @@ def open_host(target: str, config: ConfigProto) -> Host:
         return LocalHost(names[0], seed, threads)
     from rayflow.actors.remote import ActorHost
 
-    return ActorHost(target, names, seed, threads)
+    return ActorHost(target, names, seed, threads, config.start_timeout_in_ms / 1000)
 
 
 def _has_cluster() -> bool:

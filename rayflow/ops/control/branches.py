@@ -157,7 +157,11 @@ def _save(forward: Region, tensor: Tensor) -> Tensor:
     owner = forward.owner
     assert owner is not None
     if tensor not in forward.saved:
-        attrs = {"dtype": tensor.dtype, "shape": tensor.shape, "is_variant": tensor.dtype is dtypes.variant}
+        attrs: dict[str, Any] = {
+            "dtype": tensor.dtype,
+            "shape": tensor.shape,
+            "is_variant": tensor.dtype is dtypes.variant,
+        }
         for branch in owner._regions:
             with inside(branch):
                 branch.results.append(tensor if branch is forward else make("_Filler", **attrs))

@@ -38,7 +38,8 @@ def _from_elements(op: Operation, gradients: Tensor, where: Tensor, like: Tensor
 
 
 def _define(op_type: str, inputs: str, **rules: Any) -> None:
-    define_op(op_type, inputs, effect=Effect.STATEFUL, **{"dtype": dtypes.variant, "shape": _scalar} | rules)
+    rules = {"dtype": dtypes.variant, "shape": _scalar, **rules}
+    define_op(op_type, inputs, effect=Effect.STATEFUL, **rules)
 
 
 # kernels/tensor_arrays.py explains the layouts.

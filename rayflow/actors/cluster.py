@@ -1,0 +1,202 @@
+"""This process's connection to Ray, and the actors that sessions take from it and give back."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import logging
+import os
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray._private import services, utils
+
+from rayflow import errors
+from rayflow.actors import private_ray
+from rayflow.actors.actor import DeviceActor
+from rayflow.actors.step import TICK_SECONDS
+
+START_SECONDS = 30
+AUTOSCALED_START_SECONDS = 600
+_MAX_IDLE_ACTORS = 8
+_WIPE_SECONDS = 3
+
+# Every run that is blocked is one call in progress, though it holds no thread.
+_Actor: Any = ray.remote(max_restarts=0, max_task_retries=0, max_concurrency=100_000, enable_task_events=False)(  # type: ignore[call-overload]
+    DeviceActor
+)
+
+
+@dataclass(frozen=True)
+class Connection:
+    """One `ray.init()`. Actors are of no use after it ends."""
+
+    address: str
+    job: str
+
+    @classmethod
+    def current(cls) -> Connection | None:
+        """This process's, if it has one."""
+        if not ray.is_initialized():
+            return None
+        context = ray.get_runtime_context()
+        return cls(str(context.gcs_address), context.get_job_id())
+
+
+class _Keeper:
+    """A thread that does all the starting and giving back, in order.
+
+    It outlives every session, which the private Ray needs, and it lets a garbage collection close a session
+    without calling Ray from wherever it happens to interrupt.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, daemon=True, name="rayflow keeper")
+        self._thread.start()
+
+    def submit(self, job: Callable[[], Any]) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._jobs.put((future, job))
+        return future
+
+    def call(self, job: Callable[[], Any]) -> Any:
+        if not self._thread.is_alive():
+            raise RuntimeError("A forked process cannot use its parent's Ray. Start it with the 'spawn' method.")
+        future = self.submit(job)
+        while not wait([future], TICK_SECONDS).done:
+            pass
+        return future.result()
+
+    def _work(self) -> None:
+        while True:
+            future, job = self._jobs.get()
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+            del future, job
+
+
+keeper = _Keeper()
+# For each session that is open, the function that closes it.
+open_sessions: set[Callable[[], None]] = set()
+_private: Connection | None = None
+_idle: list[Any] = []
+
+
+def is_private() -> bool:
+    """Whether this process is connected to a Ray of its own."""
+    return _private is not None and _private == Connection.current()
+
+
+def user_started_ray() -> bool:
+    """Whether this process is connected to a Ray that is not the private one."""
+    return keeper.call(lambda: ray.is_initialized() and not is_private())
+
+
+def connect(target: str) -> Connection:
+    """Join the cluster that `target` means, starting a private one if it means none. Runs on the keeper."""
+    global _private
+    address = None if target in ("", "ray") else target
+    connection = Connection.current()
+    if connection is None:
+        address = address or os.environ.get("RAY_ADDRESS") or (_started_here() if target else None)
+        if address:
+            _join(address)
+        else:
+            private_ray.start()
+            _private = Connection.current()
+            _idle.clear()
+        connection = Connection.current()
+    elif address and address not in ("auto", connection.address) and not _same_address(address, connection.address):
+        raise ValueError(
+            f"This process is connected to the Ray at {connection.address}, so it cannot use {address!r}. "
+            "Close its sessions and call ray.shutdown() first."
+        )
+    assert connection is not None
+    # Registered last, so that it runs before Ray's own shutdown.
+    atexit.unregister(_close_all)
+    atexit.register(_close_all)
+    return connection
+
+
+def _started_here() -> str | None:
+    """The address of the cluster that `ray start` has made on this machine, if it is still running."""
+    address = utils.read_ray_address()
+    return address if address in services.find_gcs_addresses() else None
+
+
+def _same_address(given: str, connected: str) -> bool:
+    return "://" not in given and services.canonicalize_bootstrap_address(given) == connected
+
+
+def _join(address: str) -> None:
+    if "://" in address:
+        raise errors.InvalidArgumentError(
+            None, None, f"Cannot use {address!r}. A target is '', 'ray', 'auto' or a Ray cluster's 'host:port'."
+        )
+    try:
+        ray.init(address=address, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError) as error:
+        raise errors.UnavailableError(None, None, f"Cannot join a Ray cluster at {address!r}: {error}") from error
+
+
+def _close_all() -> None:
+    for close in list(open_sessions):
+        close()
+    if keeper._thread.is_alive():
+        wait([keeper.submit(lambda: None)], 2 * _WIPE_SECONDS)
+
+
+def take_actors(count: int, cpus: int) -> list[Any]:
+    """Actors for a session, which may not have started yet. Runs on the keeper."""
+    if not is_private():
+        return [_Actor.options(num_cpus=cpus).remote() for _ in range(count)]
+    # They ask for no CPU, so that devices may outnumber the cores.
+    reused = _that_answer([_idle.pop() for _ in range(min(count, len(_idle)))], "ping")
+    return reused + [_Actor.options(num_cpus=0).remote() for _ in range(count - len(reused))]
+
+
+def give_back(actors: list[Any], connection: Connection) -> None:
+    """Wipe the actors, and keep them for the next session if they hold nothing that others want. Runs on the keeper."""
+    if connection != Connection.current():
+        return
+    wiped = _that_answer(actors, "wipe")
+    kept = wiped[: _MAX_IDLE_ACTORS - len(_idle)] if is_private() else []
+    _idle.extend(reversed(kept))
+    for actor in wiped[len(kept) :]:
+        ray.kill(actor)
+
+
+def _that_answer(actors: list[Any], method: str) -> list[Any]:
+    """The actors whose `method` returns in time. The others are killed."""
+    calls = [getattr(actor, method).remote() for actor in actors]
+    if calls:
+        ray.wait(calls, num_returns=len(calls), timeout=_WIPE_SECONDS)
+    answered = []
+    for actor, call in zip(actors, calls, strict=True):
+        with contextlib.suppress(ray.exceptions.RayError):
+            ray.get(call, timeout=0)
+            answered.append(actor)
+            continue
+        ray.kill(actor)
+    return answered
+
+
+def cores() -> int:
+    """The CPUs of the whole cluster."""
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
+def start_seconds(count: int) -> float:
+    """How long `count` actors may take to start."""
+    # An autoscaler labels the nodes that it makes, and may be making more.
+    if any("ray.io/node-group" in node.get("Labels", {}) for node in ray.nodes()):
+        return AUTOSCALED_START_SECONDS
+    return START_SECONDS + (2 * count if is_private() else 0)
