@@ -62,9 +62,10 @@ def test_resuming_gives_the_same_weights_and_another_seed_does_not(train, data, 
     options = ["--data", data, "--model", model, "--steps"]
     saving = ["--checkpoint-dir", tmp_path / "deep" / "run"]
     train(*options, 4, *saving)
-    assert train(*options, 9, *saving).out == "resumed from step 4\n" + train(*options, 9).out
-    assert train(*options, 2, *saving).out == "resumed from step 9\n" + train(*options, 9).out
-    assert train(*options, 9, "--seed", 1).out != train(*options, 9).out
+    at_once = train(*options, 9).out
+    assert train(*options, 9, *saving).out == "resumed from step 4\n" + at_once
+    assert train(*options, 2, *saving).out == "resumed from step 9\n" + at_once
+    assert train(*options, 9, "--seed", 1).out != at_once
 
 
 def test_the_digits_are_learnt_and_nothing_is_saved(train, tmp_path, monkeypatch):
