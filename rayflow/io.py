@@ -14,12 +14,14 @@ from rayflow.queues import (
     read_file,
     write_file,
 )
+from rayflow.queues.producers import match_filenames_once
 
 __all__ = [
     "PaddingFIFOQueue",
     "PriorityQueue",
     "QueueBase",
     "RandomShuffleQueue",
+    "match_filenames_once",
     "matching_files",
     "read_file",
     "write_file",

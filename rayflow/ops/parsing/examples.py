@@ -90,11 +90,11 @@ define_op("ParseSingleSequenceExample", "string string any*", outputs=_sequence_
 class _Features:
     """A dict of features, sorted into the sparse and the dense."""
 
-    def __init__(self, features: Mapping[str, Any] | None, *dense_kinds: Any) -> None:
+    def __init__(self, features: Mapping[str, Any] | None, *dense_kinds: type) -> None:
         self.sparse: dict[str, Any] = {}
         self.dense: dict[str, Any] = {}
         for key, feature in sorted((features or {}).items()):
-            if not isinstance(feature, (VarLenFeature, *dense_kinds)):
+            if not any(isinstance(feature, kind) for kind in (VarLenFeature, *dense_kinds)):
                 kinds = " or ".join(kind.__name__ for kind in (VarLenFeature, *dense_kinds))
                 raise ValueError(f"Feature {key!r} must be a {kinds}, not {feature!r}.")
             (self.sparse if isinstance(feature, VarLenFeature) else self.dense)[key] = feature
