@@ -6,10 +6,12 @@ import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from rayflow.graph import dtypes, nest
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.dtypes import DType
-from rayflow.graph.registry import OutputSpec, define_op
+from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, control, sparse
@@ -35,9 +37,13 @@ def _sparse_parts(packed: Tensor, *, dtype: DType) -> list[OutputSpec]:
     return [(dtypes.int64, (None, None)), (dtype, (None,)), (dtypes.int64, (None,))]
 
 
-define_op("_PackSparse", "int64 any int64", dtype=dtypes.string, shape=scalar)
-define_op("_PackSparseRows", "int64 any int64", dtype=dtypes.string, shape=lambda *parts: (None,))
-define_op("_StackPackedSparse", "string", outputs=_sparse_parts)
+_SAMPLE = Sample(np.array([[0, 1], [1, 0]], np.int64), [4, 5], np.array([3, 2], np.int64))
+# A scalar with no entries.
+_PACKED_SAMPLE = Sample(np.array([bytes(16)], object), dtype=dtypes.float32)
+
+define_op("_PackSparse", "int64 T int64", dtype=dtypes.string, shape=scalar, samples=[_SAMPLE])
+define_op("_PackSparseRows", "int64 T int64", dtype=dtypes.string, shape=lambda *parts: (None,), samples=[_SAMPLE])
+define_op("_StackPackedSparse", "string", outputs=_sparse_parts, samples=[_PACKED_SAMPLE])
 
 
 def _packed(value: Any, enqueue_many: bool) -> Tensor:
