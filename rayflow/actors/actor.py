@@ -7,7 +7,6 @@ thread whenever they wait, so no number of blocked steps keeps the actor from an
 from __future__ import annotations
 
 import asyncio
-import itertools
 import os
 import sys
 import traceback
@@ -18,16 +17,20 @@ from types import GeneratorType
 from typing import Any
 
 import cloudpickle
+import ray
 from threadpoolctl import threadpool_limits
 
 from rayflow import errors
 from rayflow.actors.device import Device, DeviceAttributes
+from rayflow.actors.driver_calls import Call, Line
 from rayflow.actors.exchange import ExchangingStep, Parcel
 from rayflow.actors.failures import Blocked, RunError, as_run_error, session_closed
+from rayflow.actors.host import DeviceCall
 from rayflow.actors.loading import LoadedProgram
 from rayflow.actors.private_ray import Surroundings
+from rayflow.actors.step import Standstill
 from rayflow.actors.strands import Strand
-from rayflow.kernels.registry import Array, Wait
+from rayflow.kernels.registry import Array
 
 _MAX_RUNNING_STEPS = 256
 # Messages of a failed step are dropped for as long as it is among this many.
@@ -100,23 +103,29 @@ class DeviceActor:
         self._steps: dict[int, ExchangingStep] = {}
         self._running: set[int] = set()
         self._failed: dict[int, None] = {}
-        self._call_numbers = itertools.count()
-        self._answers: dict[int, Wait] = {}
-        self._calls: asyncio.Queue[Any] = asyncio.Queue()
 
     async def open(
-        self, index: int, transport: RayTransport, seed: int, threads: int, surroundings: Surroundings | None
+        self,
+        opening: int,
+        index: int,
+        transport: RayTransport,
+        seed: int,
+        threads: int,
+        surroundings: Surroundings | None,
     ) -> DeviceAttributes:
-        """Become a session's device."""
+        """Become a new, empty device."""
         if surroundings is not None:
             surroundings.adopt()
-        # The variable is for the libraries that have not been loaded yet.
+        # The variables are for the libraries that have not been loaded yet.
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
         threadpool_limits(threads)
-        self._loop = asyncio.get_running_loop()
-        self._calls = asyncio.Queue()
+        self._opening, self._line = opening, Line()
+        self._device = Device(transport.names[index], seed, self._line.call, ray.get_runtime_context().get_node_id())
+        return await self.rejoin(transport)
+
+    async def rejoin(self, transport: RayTransport) -> DeviceAttributes:
+        """Learn which actors the other devices now are."""
         self._transport = transport
-        self._device = Device(transport.names[index], seed, self._call_driver)
         return self._device.attributes()
 
     async def ping(self) -> None:
@@ -124,15 +133,14 @@ class DeviceActor:
 
     async def wipe(self) -> None:
         """End the session's steps and forget its state."""
+        self._device.closed = True
         self._programs.clear()
-        self._calls.put_nowait(None)
+        self._line.close()
         for step in self._steps.values():
             step.cancel(session_closed())
-        while self._answers:
-            self._answers.popitem()[1].set_exception(errors.CancelledError(None, None, "The session was closed."))
         await self._in_pool(self._device.close)
         while self._running:
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(0.002)
         self._steps.clear()
 
     async def _in_pool(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -149,12 +157,14 @@ class DeviceActor:
         loaded = await self._in_pool(lambda: self._device.load(cloudpickle.loads(pickled)))
         if isinstance(loaded, RunError):
             return loaded
+        if self._device.closed:
+            return session_closed()
         self._programs[number] = loaded
         return None
 
-    async def on_device(self, method: str, *args: Any) -> Any:
-        """Call a method of the device."""
-        return await self._in_pool(getattr(self._device, method), *args)
+    async def on_device(self, call: DeviceCall) -> Any:
+        """What `call` returns for the device."""
+        return await self._in_pool(call, self._device)
 
     # Steps
 
@@ -187,13 +197,13 @@ class DeviceActor:
         if number not in self._failed:
             self._step(number).deliver(parcels)
 
-    async def blocked(self, number: int) -> list[Blocked]:
-        """The ops that a step is waiting in."""
-        return self._steps[number].blocked() if number in self._steps else []
+    async def standstills(self, numbers: list[int]) -> dict[int, Standstill]:
+        """How those of these steps that are waiting here do."""
+        return {n: still for n in numbers if n in self._steps and (still := self._steps[n].standstill())}
 
     async def abort(self, number: int) -> list[Blocked]:
         """End a step, or keep it from beginning. Returns what it was waiting in."""
-        blocked = await self.blocked(number)
+        blocked = self._steps[number].blocked() if number in self._steps else []
         self._fail(number)
         if number in self._running:
             self._steps[number].cancel(RunError(errors.CANCELLED, "The run was cancelled."))
@@ -201,19 +211,12 @@ class DeviceActor:
             self._steps.pop(number, None)
         return blocked
 
-    # An actor cannot call its driver, so the driver keeps asking whether there is anything to call.
+    # Calls to the driver
 
-    def _call_driver(self, token: int, *args: Any) -> Future[Any]:
-        number = next(self._call_numbers)
-        answer = self._answers[number] = Wait(lambda: "waits for its Python function to return in the driver")
-        self._loop.call_soon_threadsafe(self._calls.put_nowait, (number, token, args))
-        return answer
-
-    async def next_call(self) -> tuple[int, int, tuple[Any, ...]] | None:
-        """The next call for the driver to make, or None when the session is over."""
-        return None if self._device.closed else await self._calls.get()
+    async def next_call(self, opening: int) -> tuple[int, Call] | None:
+        """The next call for the driver to make, or None when that opening's device is gone."""
+        return await self._line.next_call() if opening == self._opening else None
 
     async def answer(self, number: int, result: Any, error: Exception | None) -> None:
         """Take the outcome of a call."""
-        if (answer := self._answers.pop(number, None)) is not None:
-            answer.set_result(result) if error is None else answer.set_exception(error)
+        self._line.answer(number, result, error)

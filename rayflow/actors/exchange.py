@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias
 
 from rayflow.actors.device import Device
 from rayflow.actors.step import Step
+from rayflow.actors.strands import Arrival
 from rayflow.kernels.registry import Array, Wait
 
 # An edge, how often it has been used before in this step, and the value.
@@ -58,7 +59,7 @@ class ExchangingStep(Step):
         with self._lock:
             if key in self._arrived:
                 return self._arrived.pop(key)
-            wait = self._awaited[key] = Wait(lambda: f"waits to hear of it from {self._transport.names[source]}")
+            wait = self._awaited[key] = Arrival(lambda: f"waits to hear of it from {self._transport.names[source]}")
         yield wait
         with self._lock:
             return self._arrived.pop(key)

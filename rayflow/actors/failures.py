@@ -28,6 +28,8 @@ class Blocked:
     op: str
     device: str
     reason: str
+    # The op is on another device, and this one waits to hear of it.
+    receiving: bool
 
 
 class RunError(Exception):
@@ -42,6 +44,10 @@ class RunError(Exception):
         self.code, self.message, self.op, self.device, self.blocked = code, message, op, device, blocked
 
 
+class DeviceLostError(RunError):
+    """A device's actor has died or frozen."""
+
+
 def timed_out(seconds: float, blocked: list[Blocked]) -> RunError:
     """The failure of a run that took too long."""
     return RunError(errors.DEADLINE_EXCEEDED, f"The run did not end within {seconds:g} s.", blocked=tuple(blocked))
@@ -50,6 +56,11 @@ def timed_out(seconds: float, blocked: list[Blocked]) -> RunError:
 def session_closed() -> RunError:
     """The failure of the runs that a session's `close` interrupts."""
     return RunError(errors.CANCELLED, "The session was closed during this run.")
+
+
+def unlocated(failure: RunError) -> errors.OpError:
+    """TF1's error for a failure that belongs to no op."""
+    return errors.exception_type_from_error_code(failure.code)(None, None, failure.message)
 
 
 def as_op_error(error: Exception) -> errors.OpError:

@@ -3,22 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-from rayflow.actors.device import DeviceAttributes
+from rayflow.actors.device import Device, DeviceAttributes
 from rayflow.actors.failures import Blocked
-from rayflow.compiler.program import Program, ResourceSpec
+from rayflow.actors.step import Standstill
+from rayflow.compiler.program import Program
 from rayflow.kernels.registry import Array
-from rayflow.kernels.resources import State
 
 # Called now and then while a run waits, with a way to ask what for. What it raises ends the run.
 Watch: TypeAlias = Callable[[Callable[[], list[Blocked]]], None]
+# Something to do with a device, in its own process. It travels by cloudpickle.
+DeviceCall: TypeAlias = Callable[[Device], Any]
+
+
+@dataclass(frozen=True)
+class HostOptions:
+    """What the user asked for. A zero leaves the choice to the host."""
+
+    target: str
+    names: Sequence[str]
+    threads: int
+    start_seconds: float
+    replacement_seconds: float
+    recovers: bool
 
 
 class Host(Protocol):
     """A session's devices, which are known by their positions. Failures are raised as RunError."""
 
-    devices: list[DeviceAttributes]
+    # For the random ops that have no seed. A new device gets it.
+    seed: int
+
+    @property
+    def devices(self) -> list[DeviceAttributes]:
+        """Where each is."""
+
+    @property
+    def losses(self) -> list[str]:
+        """What became of the devices that are known to be lost."""
 
     def load(self, programs: Mapping[int, Program]) -> Any:
         """Register one step's programs. They are dropped when the returned handle is."""
@@ -31,11 +55,17 @@ class Host(Protocol):
         `watch` is called for a `Watch` only if the step turns out to wait.
         """
 
-    def snapshot(self, specs: Mapping[int, Sequence[ResourceSpec]]) -> dict[int, list[State]]:
-        """The states of resources, by device."""
+    def standstills(self) -> dict[int, list[Standstill]]:
+        """For each thread whose run is waiting on all the devices that have not finished it, how."""
 
-    def restore(self, specs: Mapping[int, Sequence[ResourceSpec]], states: Mapping[int, Sequence[State]]) -> None:
-        """Return resources to their states."""
+    def on_devices(self, calls: Mapping[int, DeviceCall]) -> dict[int, Any]:
+        """Make a call on each of some devices, side by side, and return the results."""
+
+    def tell_devices(self, calls: Mapping[int, DeviceCall]) -> None:
+        """Like `on_devices`, without waiting and whatever comes of it."""
+
+    def revive(self, keep_state: bool) -> None:
+        """Replace the lost devices with empty ones. Unless `keep_state`, the others start empty too."""
 
     def close(self) -> None:
         """Cancel the runs in progress and give up the devices."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -10,16 +11,15 @@ from typing import Any
 
 from rayflow.actors.device import Device
 from rayflow.actors.failures import as_run_error, session_closed, timed_out
-from rayflow.actors.host import Watch
+from rayflow.actors.host import DeviceCall, Watch
 from rayflow.actors.loading import LoadedProgram
-from rayflow.actors.step import Step, quietly
-from rayflow.compiler.program import Program, ResourceSpec
+from rayflow.actors.step import Standstill, Step, quietly
+from rayflow.compiler.program import Program
 from rayflow.kernels.driver import DriverFunction, call_here
 from rayflow.kernels.registry import Array
-from rayflow.kernels.resources import State
 
 
-def _call_here(function: DriverFunction, *args: Any) -> Future[Any]:
+def _call_here(function: DriverFunction, *args: Any, element: int | None = None) -> Future[Any]:
     return call_here(lambda: function.function(*args), catching=Exception)
 
 
@@ -28,7 +28,9 @@ class LocalHost:
 
     def __init__(self, name: str, seed: int, threads: int) -> None:
         """With `threads`, the process's BLAS is limited to that many until `close`."""
-        self._device = Device(name, seed, _call_here)
+        self._device = Device(name, seed, _call_here, socket.gethostname())
+        self.seed = seed
+        self.losses: list[str] = []
         self.devices = [self._device.attributes()]
         self._thread_limit = None
         if threads:
@@ -51,7 +53,7 @@ class LocalHost:
         device = self._device
         step = Step(device)
         timer = _start_timer(step, timeout) if timeout else None
-        device.steps.add(step)
+        device.steps[step] = threading.get_ident()
         try:
             if device.closed:
                 raise session_closed()
@@ -66,15 +68,25 @@ class LocalHost:
             failure = as_run_error(error, device.name)
             raise failure from failure.__cause__
         finally:
-            device.steps.discard(step)
+            del device.steps[step]
             if timer:
                 timer.cancel()
 
-    def snapshot(self, specs: Mapping[int, Sequence[ResourceSpec]]) -> dict[int, list[State]]:
-        return {0: self._device.snapshot(specs.get(0, ()))}
+    def standstills(self) -> dict[int, list[Standstill]]:
+        return {thread: [still] for step, thread in dict(self._device.steps).items() if (still := step.standstill())}
 
-    def restore(self, specs: Mapping[int, Sequence[ResourceSpec]], states: Mapping[int, Sequence[State]]) -> None:
-        self._device.restore(specs.get(0, ()), states.get(0, ()))
+    def on_devices(self, calls: Mapping[int, DeviceCall]) -> dict[int, Any]:
+        try:
+            return {index: call(self._device) for index, call in calls.items()}
+        except Exception as error:
+            failure = as_run_error(error, self._device.name)
+            raise failure from failure.__cause__
+
+    def tell_devices(self, calls: Mapping[int, DeviceCall]) -> None:
+        self.on_devices(calls)
+
+    def revive(self, keep_state: bool) -> None:
+        """Its device is never lost."""
 
     def close(self) -> None:
         self._device.close()

@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import cached_property
 from types import GeneratorType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from rayflow import errors
 from rayflow.actors.failures import Blocked, RunError, as_op_error, session_closed
-from rayflow.actors.strands import Strand, run_strands, waits_of
-from rayflow.kernels.registry import Array, RegionFunction
+from rayflow.actors.strands import Arrival, Strand, run_strands, waits_of
+from rayflow.kernels.registry import Array, RegionFunction, Wait
 
 if TYPE_CHECKING:
     from rayflow.actors.device import Device
@@ -30,6 +30,14 @@ def quietly(function: Callable[..., Any], *args: Any) -> Any:
     return function(*args)
 
 
+class Standstill(NamedTuple):
+    """A step that is waiting. Two that are equal show that it has not moved between them."""
+
+    step: int
+    advances: int
+    blocked: tuple[Blocked, ...]
+
+
 class Step:
     """What generated code knows as `step`. Most steps never wait, so making one does next to nothing."""
 
@@ -38,6 +46,7 @@ class Step:
     _reason: RunError | None = None
     _suspended: tuple[Strand, Future[Any]] | None = None
     _resumes: Any = ()
+    _advances = 0
 
     run_strands = run_strands
 
@@ -66,12 +75,23 @@ class Step:
     def blocked(self) -> list[Blocked]:
         """The ops that it is waiting in."""
         suspended = self._suspended
-        return [Blocked(op, self.device.name, reason) for op, reason in (waits_of(*suspended) if suspended else ())]
+        return [
+            Blocked(op, self.device.name, _reason(future), isinstance(future, Arrival))
+            for op, future in (waits_of(*suspended) if suspended else ())
+        ]
+
+    def standstill(self) -> Standstill | None:
+        """How it is waiting, or None if it is running or about to."""
+        suspended, advances = self._suspended, self._advances
+        blocked = self.blocked()
+        still = suspended is not None and suspended is self._suspended and not suspended[1].done()
+        return Standstill(id(self), advances, tuple(blocked)) if still and not self.cancelled else None
 
     def advance(self, strand: Strand, resume: Callable[[], Any]) -> None:
         """Run until the next wait, and have `resume` called once when that is over. Raises StopIteration at the end."""
         try:
             self._suspended = None
+            self._advances += 1
             if self.cancelled:
                 self.stop()
             future = quietly(next, strand)
@@ -107,7 +127,7 @@ class Step:
         def call(*args: Array, element: int = 0) -> list[Array]:
             step = Step(device)
             step.element = element
-            device.calls.add(step)
+            device.steps[step] = 0
             try:
                 results = quietly(function, step, held + args)
                 return step.finish_here(results, _stop_if_closed) if type(results) is GeneratorType else results
@@ -117,9 +137,13 @@ class Step:
                 located = as_op_error(error)
                 raise located from located.__cause__
             finally:
-                device.calls.discard(step)
+                del device.steps[step]
 
         return call
+
+
+def _reason(future: Future[Any]) -> str:
+    return future.explain() if isinstance(future, Wait) else "waits for a result from another thread"
 
 
 def _stop_if_closed(step: Step) -> None:

@@ -14,6 +14,10 @@ from rayflow.kernels.registry import Wait
 Strand: TypeAlias = Generator[Future[Any], None, Any]
 
 
+class Arrival(Wait):
+    """The wait for a tensor from another device."""
+
+
 class _AnyStrand(Future[None]):
     """Done when any of some waiting strands can go on."""
 
@@ -63,7 +67,7 @@ def run_strands(step: Any, frame: list[Any], table: Sequence[tuple[Callable[...,
             strand.close()
 
 
-def waits_of(strand: Any, future: Future[Any]) -> Iterator[tuple[str, str]]:
+def waits_of(strand: Any, future: Future[Any]) -> Iterator[tuple[str, Future[Any]]]:
     """The name of each op that a suspended strand is in, and what it waits for."""
     if isinstance(future, _AnyStrand):
         for inner, awaited in list(future.waiting.values()):
@@ -74,4 +78,4 @@ def waits_of(strand: Any, future: Future[Any]) -> Iterator[tuple[str, str]]:
         op = op_at(frame, frame.f_lineno) or op
         strand = strand.gi_yieldfrom
     if op is not None:
-        yield op, future.explain() if isinstance(future, Wait) else "waits for a result from another thread"
+        yield op, future

@@ -13,5 +13,8 @@ stall_checks: list[Callable[[Any, list[Any]], Exception | None]] = []
 # Called as `note(session, error)` before a run raises an OpError, to add what only the driver knows.
 error_notes: list[Callable[[Any, Any], None]] = []
 
+# Called as `restart(session, states, epoch)` when recovery has restored `states`, to start queue runners again.
+restarts: list[Callable[..., None]] = []
+
 # By resource op type. Given the op and a snapshot, the fetches and feeds to run before it can be restored, or None.
 rebuilders: dict[str, Callable[..., Any]] = {}

@@ -50,7 +50,7 @@ def call_here(call: Callable[[], Any], catching: type[BaseException]) -> Future[
 
 @kernel("_CallDriver")
 def call_driver(*args: Any, step: StepContext, function: DriverFunction) -> Generator[Any, None, Any]:
-    future = step.device.call_driver(function, *args)
+    future = step.device.call_driver(function, *args, element=step.element)
     if not future.done():
         yield future
     return future.result()

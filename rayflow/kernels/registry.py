@@ -86,8 +86,8 @@ class DeviceContext(Protocol):
     name: str
     seed: int
 
-    def call_driver(self, function: Any, *args: Any) -> Future[Any]:
-        """Call a `DriverFunction` attribute in the driver's process."""
+    def call_driver(self, function: Any, *args: Any, element: int | None = None) -> Future[Any]:
+        """Call a `DriverFunction` attribute in the driver's process. `element` is the step's, for a replay."""
 
     def find_resource(self, container: str, name: str) -> Any:
         """The resource of this name, or None."""

@@ -56,6 +56,7 @@ class ConfigProto:
         operation_timeout_in_ms: The timeout of every run that does not have its own.
         intra_op_parallelism_threads: Each device's threads. By default, its share of the cores.
         start_timeout_in_ms: How long actors may take to start. By default 30 s, or 10 minutes under an autoscaler.
+        replacement_timeout_in_ms: How long to wait for room on the cluster for the devices that replace lost ones.
     """
 
     device_count: dict[str, int] = field(default_factory=dict)
@@ -65,6 +66,7 @@ class ConfigProto:
     operation_timeout_in_ms: int = 0
     intra_op_parallelism_threads: int = 0
     start_timeout_in_ms: int = 0
+    replacement_timeout_in_ms: int = 600_000
     inter_op_parallelism_threads: int = 0
     use_per_session_threads: bool = False
     isolate_session_state: bool = False

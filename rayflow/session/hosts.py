@@ -6,7 +6,7 @@ import os
 import secrets
 import sys
 
-from rayflow.actors.host import Host
+from rayflow.actors.host import Host, HostOptions
 from rayflow.actors.local import LocalHost
 from rayflow.session.config import ConfigProto
 
@@ -29,14 +29,15 @@ def device_names(config: ConfigProto) -> list[str]:
     return [f"/job:{job}/replica:0/task:{task}/device:CPU:{index}" for job, task in tasks for index in range(count)]
 
 
-def open_host(target: str, config: ConfigProto) -> Host:
+def open_host(target: str, config: ConfigProto, recovers: bool) -> Host:
     """Start the devices of a new session."""
     names, seed, threads = device_names(config), secrets.randbits(63), config.intra_op_parallelism_threads
     if len(names) == 1 and not target and not _has_cluster():
         return LocalHost(names[0], seed, threads)
     from rayflow.actors.remote import ActorHost
 
-    return ActorHost(target, names, seed, threads, config.start_timeout_in_ms / 1000)
+    timeouts = config.start_timeout_in_ms / 1000, config.replacement_timeout_in_ms / 1000
+    return ActorHost(HostOptions(target, names, threads, *timeouts, recovers), seed)
 
 
 def _has_cluster() -> bool:

@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from rayflow.actors.host import Host
@@ -19,6 +20,7 @@ from rayflow.graph.graph import Graph, users_line
 from rayflow.graph.tensors import Operation
 from rayflow.placement.placer import Placer
 from rayflow.session.config import ConfigProto
+from rayflow.session.effects import Effects
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
 
@@ -26,15 +28,21 @@ MAX_PLANS = 256
 _PLANS_BEFORE_WARNING = 100
 
 
-@dataclass(slots=True)
+@dataclass
 class Plan:
     """Everything that a run needs besides its feeds' values."""
 
+    graph: Graph
     fetches: Fetches
     feeds: Feeds
     programs: dict[int, Program]
     loaded: Any
     last_used: int = 0
+
+    @cached_property
+    def effects(self) -> Effects:
+        """What it changes, which only recovery asks."""
+        return Effects([*self.fetches.tensors, *self.fetches.targets], set(self.feeds.tensors))
 
 
 class Planner:
@@ -63,7 +71,9 @@ class Planner:
                 programs = self.compile(lower(fetches.tensors, fetches.targets, feeds.tensors))
                 if len(self.plans) >= MAX_PLANS:
                     del self.plans[min(self.plans, key=lambda old: self.plans[old].last_used)]
-                self.plans[key] = Plan(fetches, feeds, programs, self._host.load(programs), next(self.clock))
+                self.plans[key] = Plan(
+                    self._graph, fetches, feeds, programs, self._host.load(programs), next(self.clock)
+                )
                 self._growth.note([*fetches.targets, *(tensor.op for tensor in fetches.tensors)])
             return self.plans[key]
 
@@ -77,6 +87,11 @@ class Planner:
         with self._lock:
             self._placer.catch_up()
             return [(self._placer.device_of(op), resource_spec(op)) for op in ops]
+
+    def stateful_ops(self) -> list[Operation]:
+        """The resource ops and random ops that have been given a device, which are all that can have state."""
+        with self._lock:
+            return list(self._placer._homes)
 
     def _log_placement(self, step: Block) -> None:
         assert self._logged is not None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rayflow import errors
-from rayflow.actors.failures import Blocked, RunError
+from rayflow.actors.failures import Blocked, DeviceLostError, RunError
 from rayflow.actors.host import Watch
 from rayflow.graph import hooks
 from rayflow.graph.graph import Graph
@@ -21,6 +22,8 @@ def op_error(session: Any, failure: RunError) -> errors.OpError:
     graph: Graph = session.graph
     op = graph._by_name.get(failure.op or "")
     lines = [failure.message]
+    if isinstance(failure, DeviceLostError):
+        lines[0] += ", and its state is lost. Restore a checkpoint, or use tf.Session(recover=True) to go on unharmed."
     if op is not None:
         lines.append(f"  {describe(op)}, on {failure.device}")
     lines += [f"  {describe(graph._by_name[b.op])}, on {b.device}: {b.reason}" for b in failure.blocked]
@@ -29,6 +32,16 @@ def op_error(session: Any, failure: RunError) -> errors.OpError:
     for note in hooks.error_notes:
         note(session, error)
     return error
+
+
+@contextmanager
+def reported(session: Any) -> Iterator[None]:
+    """Raise a block's RunError as TF1's error."""
+    try:
+        yield
+    except RunError as failure:
+        error = op_error(session, failure)
+        raise error from error.__cause__
 
 
 def stall_watch(session: Any, runs_begun: Callable[[], int]) -> Watch:

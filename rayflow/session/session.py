@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import os
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Self
@@ -13,20 +12,22 @@ from typing import Any, Self
 from rayflow.actors.device import DeviceAttributes
 from rayflow.actors.failures import RunError
 from rayflow.actors.host import Watch
-from rayflow.compiler.program import ResourceSpec
 from rayflow.errors import InvalidArgumentError
-from rayflow.graph import hooks, nest, stacks
+from rayflow.graph import nest, stacks
 from rayflow.graph.defaults import get_default_graph
 from rayflow.graph.graph import Graph
 from rayflow.graph.tensors import Operation
 from rayflow.kernels.resources import State
+from rayflow.session import state
 from rayflow.session.config import ConfigProto, RunMetadata, RunOptions
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
 from rayflow.session.hosts import open_host
 from rayflow.session.partial import PartialRun
 from rayflow.session.plans import Plan, Planner
-from rayflow.session.reporting import op_error, stall_watch
+from rayflow.session.recovery.recovery import Recovery
+from rayflow.session.reporting import reported, stall_watch
+from rayflow.session.state import Frozen, unwatched
 
 
 class Session:
@@ -39,9 +40,13 @@ class Session:
             uses actors: on the running cluster, or else on a private local one. Anything else is a Ray address.
         graph: By default, the default graph.
         config: See `ConfigProto`.
+        recover: When a device's process is lost, replace it, restore a snapshot and replay the runs since, all
+            inside the `run` that meets the fault.
     """
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None) -> None:
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None, *, recover: bool = False
+    ) -> None:
         if not isinstance(target, (str, bytes, type(None))):
             raise TypeError(f"target must be a string, not a {type(target).__name__}. Pass graph= or config= by name.")
         if not isinstance(graph, (Graph, type(None))):
@@ -52,9 +57,11 @@ class Session:
         self.graph = graph or get_default_graph()
         self.sess_str = os.fsdecode(target or "")
         self._timeout = config.operation_timeout_in_ms / 1000
-        self._host = open_host(self.sess_str, config)
+        self._host = open_host(self.sess_str, config, recover)
         self._release = weakref.finalize(self, self._host.close)
         self._planner = Planner(self.graph, self._host, config)
+        self._recovers = recover
+        self._recovery = Recovery(self, self._host, self._planner) if recover else None
         self._closed = False
         self._last_run = 0
         self._partial_runs: dict[str, PartialRun] = {}
@@ -93,21 +100,23 @@ class Session:
         self._check_open()
         try:
             return self._planner.plan(leaves, feed_keys)
-        except RunError as failure:
-            error = op_error(self, failure)
-            raise error from error.__cause__
+        except RunError:
+            with reported(self):
+                raise
 
-    def _execute(self, plan: Plan, values: Any, options: RunOptions | None, times: int = 1) -> list[Any]:
+    def _execute(self, plan: Plan, values: Any, options: RunOptions | None) -> list[Any]:
         if self._closed:
             self._check_open()
         plan.last_used = self._last_run = next(self._planner.clock)
         feeds = plan.feeds.convert(values) if values else ()
         timeout = (options and options.timeout_in_ms / 1000) or self._timeout
         try:
-            return plan.fetches.results(self._host.run(plan.loaded, feeds, timeout, self._watch, times))
-        except RunError as failure:
-            error = op_error(self, failure)
-            raise error from error.__cause__
+            if self._recovery is None:
+                return plan.fetches.results(self._host.run(plan.loaded, feeds, timeout, self._watch))
+            return plan.fetches.results(self._recovery.run(plan, feeds, timeout, self._watch))
+        except RunError:
+            with reported(self):  # Entered only now, since it would double the cost of a small step.
+                raise
 
     def _watch(self) -> Watch:
         return stall_watch(self, lambda: self._last_run)
@@ -138,37 +147,34 @@ class Session:
 
         return call if accept_options else lambda *values: call(*values)
 
-    def _repeat(self, op: Any, times: int) -> None:
-        """Run `op` up to `times` times for the price of one call. A step over several devices runs once."""
-        self._execute(self._plan([op], ()), (), None, times)
-
     def partial_run_setup(self, fetches: Any, feeds: Any = None) -> str:
         """Begin one step that `partial_run` will feed and fetch in stages. Returns its handle."""
         self._check_open()
         keys = nest.flatten([] if feeds is None else feeds)
-        partial = PartialRun(Fetches(self.graph, nest.flatten(fetches)), Feeds(self.graph, keys).tensors)
-        host, programs = self._host, self._planner.compile(partial.step())
+        staged = PartialRun(Fetches(self.graph, nest.flatten(fetches)), Feeds(self.graph, keys).tensors)
         # The thread must not hold the session, or one that is dropped would never be closed.
-        partial.start(lambda: host.run(host.load(programs), (), None, lambda: lambda blocked: None) and programs)
+        host, recovery, programs = self._host, self._recovery, self._planner.compile(staged.step())
+        loaded = host.load(programs)
+        staged.start(lambda: recovery.run_unplanned(loaded) if recovery else host.run(loaded, (), None, unwatched))
         handle = f"partial run {next(self._partial_numbers)}"
-        self._partial_runs[handle] = partial
+        self._partial_runs[handle] = staged
         return handle
 
     def partial_run(self, handle: str, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
         """Go on with a step from `partial_run_setup`. Each tensor may be fed, or fetched, once."""
         self._check_open()
-        partial = self._partial_runs.get(handle)
-        if partial is None:
+        staged = self._partial_runs.get(handle)
+        if staged is None:
             raise InvalidArgumentError(None, None, f"{handle!r} is over or unknown. Call partial_run_setup first.")
         wanted, feeds = Fetches(self.graph, nest.flatten(fetches)), Feeds(self.graph, tuple(feed_dict or ()))
         arrays = feeds.convert((feed_dict or {}).values())
         try:
-            values = partial.advance(wanted, dict(zip(feeds.tensors, arrays, strict=True)))
-        except RunError as failure:
+            values = staged.advance(wanted, dict(zip(feeds.tensors, arrays, strict=True)))
+        except RunError:
             del self._partial_runs[handle]
-            error = op_error(self, failure)
-            raise error from error.__cause__
-        if partial.finished:
+            with reported(self):
+                raise
+        if staged.finished:
             del self._partial_runs[handle]
         return nest.fill(fetches, iter(wanted.results(values)))
 
@@ -177,40 +183,62 @@ class Session:
         self._check_open()
         return list(self._host.devices)
 
-    def _snapshot(self, ops: Sequence[Operation]) -> list[State]:
-        """The state of each of these resource ops and random ops."""
-        places, specs = self._locate(ops)
-        try:
-            states = {device: iter(found) for device, found in self._host.snapshot(specs).items()}
-        except RunError as failure:
-            raise op_error(self, failure) from failure.__cause__
-        return [next(states[device]) for device in places]
+    # For queue runners
 
-    def _restore(self, states: Mapping[Operation, State]) -> None:
-        """Return resource ops and random ops to these states."""
-        for op, state in states.items():
-            if op.type in hooks.rebuilders and (rebuilding := hooks.rebuilders[op.type](op, state)):
-                self.run(*rebuilding)
-        places, specs = self._locate(list(states))
-        by_device = defaultdict(list)
-        for device, state in zip(places, states.values(), strict=True):
-            by_device[device].append(state)
-        try:
-            self._host.restore(specs, by_device)
-        except RunError as failure:
-            raise op_error(self, failure) from failure.__cause__
+    def _begin_runners(self) -> int:
+        """The epoch that new runner threads belong to."""
+        with reported(self):
+            return self._recovery.begin_runners() if self._recovery else 0
 
-    def _locate(self, ops: Sequence[Operation]) -> tuple[list[int], dict[int, list[ResourceSpec]]]:
+    def _repeat(self, op: Any, times: int, epoch: int = 0) -> bool:
+        """Run `op` up to `times` times in one call. False if recovery has handed the work to a later epoch."""
+        plan = self._plan([op], ())
+        plan.last_used = self._last_run = next(self._planner.clock)
+        with reported(self):
+            if self._recovery:
+                return self._recovery.run_for_runner(plan, self._timeout, times, epoch)
+            self._host.run(plan.loaded, (), self._timeout, self._watch, times)
+        return True
+
+    @property
+    def _is_replaying(self) -> bool:
+        return self._recovery is not None and self._recovery.is_replaying
+
+    # For checkpoints. The ops are resource ops and random ops.
+
+    @property
+    def _seed(self) -> int:
+        """The seed of the random ops that have none."""
+        return self._host.seed
+
+    def _freeze(self, ops: Sequence[Operation], everything: bool = False) -> Frozen:
+        """One moment of these ops' state, and with `everything` of all the other state that the session has."""
         self._check_open()
-        located = self._planner.locate([self.graph.as_graph_element(op) for op in ops])
-        specs = defaultdict(list)
-        for device, spec in located:
-            specs[device].append(spec)
-        return [device for device, _ in located], specs
+        with reported(self):
+            if self._recovery:
+                return self._recovery.freeze(ops, everything)
+            return Frozen(self._host, self._planner, [*ops, *(self._planner.stateful_ops() if everything else ())])
+
+    def _snapshot(self, ops: Sequence[Operation]) -> list[State]:
+        """Each op's state."""
+        with self._freeze(ops) as frozen:
+            found = dict(zip(frozen.ops, frozen.states(), strict=True))
+        return [found[op] for op in ops]
+
+    def _restore(self, states: Mapping[Operation, State], seed: int | None = None) -> None:
+        """Return ops to these states, on new actors where theirs were lost."""
+        self._check_open()
+        with reported(self):
+            if self._recovery:
+                return self._recovery.restore(states, seed)
+            self._host.revive(keep_state=True)
+            state.restore(self._host, self._planner, states, seed)
 
     def close(self) -> None:
         """Cancel the runs in progress, and free the devices with all their state."""
         self._closed = True
+        if self._recovery:
+            self._recovery.close()
         self._release()
         self._planner.plans.clear()
 
@@ -231,8 +259,10 @@ class Session:
 class InteractiveSession(Session):
     """A session that is the default from its creation until it is closed, for shells and notebooks."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None) -> None:
-        super().__init__(target, graph, config)
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None, *, recover: bool = False
+    ) -> None:
+        super().__init__(target, graph, config, recover=recover)
         self._defaults = ExitStack()
         self._defaults.enter_context(self.as_default())
         if graph is not None:
