@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 import json
 import os
-import threading
 from typing import Any
 
 import numpy as np
 
 from rayflow.kernels import records
+from rayflow.kernels.queues.locks import BackoffLock
 from rayflow.kernels.queues.state import QueueState, Waiting, wake
 from rayflow.kernels.records import Format, RecordFile
 from rayflow.kernels.records.formats import Blocks
@@ -28,7 +28,7 @@ class Reader(Resource):
 
     def __init__(self, format: Format) -> None:
         self._format = format
-        self._lock = threading.Lock()
+        self._lock = BackoffLock()
         self._file: RecordFile | None = None
         self._name = b""
         self._bytes_read = 0  # In the records of this file so far.

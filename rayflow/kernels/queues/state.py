@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 
 from rayflow.errors import CancelledError, OutOfRangeError
 from rayflow.kernels.queues.elements import Elements
+from rayflow.kernels.queues.locks import BackoffLock
 from rayflow.kernels.queues.stores import Rows, Store, joined
 from rayflow.kernels.registry import Wait
 from rayflow.kernels.resources import Resource, State
@@ -58,7 +58,7 @@ class QueueState(Resource):
         self._store = new_store(elements.no_rows())
         self._capacity = math.inf if capacity < 0 else capacity
         self._min_after_dequeue = min_after_dequeue
-        self._lock = threading.Lock()
+        self._lock = BackoffLock()
         self.closed = False
         self._enqueues: deque[_Enqueue] = deque()
         self._dequeues: deque[_Dequeue] = deque()
