@@ -4,8 +4,8 @@
     python scripts/train.py --checkpoint-dir run --steps 2000     # resumes at step 1000
     python scripts/train.py --data DIR --model cnn --steps 8000   # MNIST or Fashion-MNIST
 
-Batches, dropout and the learning rate follow from the seed and the step, so a run that was stopped and resumed
-ends with the same weights as one that was not.
+Batches, dropout and the learning rate follow from the seed and the step, so a run ends with the same weights
+whatever is killed on the way: a device is replaced as it trains, and the same command resumes after the script.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import functools
 import gzip
 import hashlib
 import math
-import os
 import struct
 import sys
 import zlib
@@ -192,19 +191,19 @@ class Classifier:
                 self.test_images, logits = logits_for(training=False)
                 self.predictions = tf.argmax(logits, 1)
 
-    def train(self, sess: tf.Session, data: Split, batch: np.ndarray) -> float:
+    def train(self, sess: tf.train.MonitoredSession, data: Split, batch: np.ndarray) -> float:
         """One step on these examples. It returns their loss."""
         feeds = {}
         for (images, labels), share in zip(self.inputs, np.array_split(batch, len(self.inputs)), strict=True):
             feeds[images], feeds[labels] = data.images[share], data.labels[share].astype(np.int32)
         return sess.run([self.loss, self.update], feeds)[0]
 
-    def accuracy(self, sess: tf.Session, data: Split) -> float:
+    def accuracy(self, sess: tf.train.MonitoredSession, data: Split) -> float:
         batches = np.array_split(data.images, math.ceil(len(data.images) / TEST_BATCH_SIZE))
         predictions = [sess.run(self.predictions, {self.test_images: batch}) for batch in batches]
         return float(np.mean(np.concatenate(predictions) == data.labels))
 
-    def fingerprint(self, sess: tf.Session) -> str:
+    def fingerprint(self, sess: tf.train.MonitoredSession) -> str:
         """A hash of all the weights."""
         return hashlib.sha256(b"".join(value.tobytes() for value in sess.run(self.weights))).hexdigest()[:16]
 
@@ -212,56 +211,44 @@ class Classifier:
 # Training
 
 
-def resume(sess: tf.Session, saver: tf.train.Saver, folder: str) -> bool:
-    """Restore the folder's newest whole checkpoint. False if it has no checkpoint at all."""
-    state = tf.train.get_checkpoint_state(folder)
-    if state is None:
-        return False
-    expected = sorted((variable.op.name, variable.shape.as_list()) for variable in tf.global_variables())
-    paths = list(state.all_model_checkpoint_paths)
-    while True:
-        path = paths[-1]
-        try:
-            if tf.train.list_variables(path) != expected:
-                raise InputError(
-                    f"{path} is a checkpoint of another model. Pass the --model and --data that it was trained with, "
-                    "or another --checkpoint-dir."
-                )
-            saver.restore(sess, path)
-            saver.recover_last_checkpoints(paths)
-            return True
-        except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:
-            paths.pop()
-            if not paths:
-                raise
-            print(f"warning: {error} Trying {paths[-1]}.", file=sys.stderr)
+def open_session(folder: str | None, workers: int) -> tuple[tf.train.MonitoredSession, bool]:
+    """A session that saves to the folder, and whether it has resumed from there."""
+    fresh = []
+    try:
+        sess = tf.train.MonitoredTrainingSession(
+            checkpoint_dir=folder,
+            scaffold=tf.train.Scaffold(init_fn=lambda scaffold, session: fresh.append(True)),
+            save_checkpoint_steps=SAVE_EVERY_STEPS,
+            config=tf.ConfigProto(device_count={"CPU": workers}),
+        )
+    except (tf.errors.InvalidArgumentError, tf.errors.NotFoundError) as error:
+        expected = sorted((variable.op.name, variable.shape.as_list()) for variable in tf.global_variables())
+        if folder and tf.train.latest_checkpoint(folder) and tf.train.list_variables(folder) != expected:
+            raise InputError(
+                f"{folder} has the checkpoints of another model. Pass the --model and --data that it was trained "
+                "with, or another --checkpoint-dir."
+            ) from error
+        raise
+    return sess, not fresh
 
 
 def train(options: argparse.Namespace) -> None:
     train_data, test_data = load_idx_folder(options.data) if options.data else load_digits()
-    folder = options.checkpoint_dir
-    if folder and "://" not in folder:
-        os.makedirs(folder, exist_ok=True)
-
     tf.set_random_seed(options.seed)
     classifier = Classifier(options.model, train_data.images.shape[1:], options.workers)
-    saver = tf.train.Saver()
-    with tf.Session(config=tf.ConfigProto(device_count={"CPU": options.workers})) as sess:
-        if folder and resume(sess, saver, folder):
-            print(f"resumed from step {sess.run(classifier.step)}", flush=True)
-        else:
-            sess.run(tf.global_variables_initializer())
-
+    sess, resumed = open_session(options.checkpoint_dir, options.workers)
+    with sess:
         step = int(sess.run(classifier.step))
+        if resumed:
+            print(f"resumed from step {step}", flush=True)
         with tqdm(initial=step, total=max(step, options.steps), unit="step", file=sys.stderr) as progress:
             while step < options.steps:
                 loss = classifier.train(sess, train_data, batch_indices(len(train_data.labels), options.seed, step))
                 step += 1
                 progress.set_postfix_str(f"loss {loss:.3f}", refresh=False)
                 progress.update()
-                if folder and (step % SAVE_EVERY_STEPS == 0 or step == options.steps):
-                    saver.save(sess, f"{folder.rstrip('/')}/model", step)
-        print(f"step {step} accuracy {classifier.accuracy(sess, test_data):.4f} weights {classifier.fingerprint(sess)}")
+        accuracy, fingerprint = classifier.accuracy(sess, test_data), classifier.fingerprint(sess)
+    print(f"step {step} accuracy {accuracy:.4f} weights {fingerprint}")
 
 
 def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:

@@ -1,7 +1,7 @@
 """Checkpoints: their format, and the Saver.
 
 `storage` has the folders, `index` and `shards` the files, `writing` and `reading` one checkpoint, and `listing` a
-folder's checkpoints. `saver`, `inspection` and `initializing` are TF1's interface to those.
+folder's checkpoints. `snapshots` has the devices write. `saver`, `inspection` and `initializing` are TF1's interface.
 """
 
 from rayflow.ckpt.initializing import init_from_checkpoint

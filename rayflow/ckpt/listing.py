@@ -183,6 +183,22 @@ def _unlisted(checkpoint_dir: Any, state: CheckpointState) -> list[str]:
     return [path for path in _by_time(checkpoint_dir) if path not in listed and _series(path)[0] == stem]
 
 
+def series(prefix: str) -> list[str]:
+    """The checkpoints that are `prefix` with or without a step, oldest first."""
+    name = storage.split(prefix)[1]
+    return [path for path in reversed(_by_time(storage.split(prefix)[0])) if _has_stem(storage.split(path)[1], name)]
+
+
+def is_of_series(path: str, prefix: str) -> bool:
+    """Whether a checkpoint is `prefix` with or without a step, however the two are spelled."""
+    (folder, name), (other_folder, stem) = identity(path), identity(prefix)
+    return folder == other_folder and _has_stem(name, stem)
+
+
+def _has_stem(name: str, stem: str) -> bool:
+    return stem in (name, _series(name)[0])
+
+
 def _series(path: str) -> tuple[str, int]:
     """A path without its step, and the step or -1."""
     match = _NUMBERED.fullmatch(path)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import numbers
 import os
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
-from rayflow import errors
 from rayflow.ckpt import listing, storage, writing
 from rayflow.ckpt.index import Section
 from rayflow.ckpt.reading import Checkpoint, read_consistently, why_missing
-from rayflow.ckpt.shards import Entry, entries_of
+from rayflow.ckpt.snapshots import Frozen, Label, Rest, Snapshot, SnapshotLostError, has_actors
 from rayflow.ckpt.targets import Target, box_for, targets_of
 from rayflow.graph import regions
 from rayflow.graph.defaults import GraphKeys, get_collection
@@ -24,11 +23,16 @@ from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation
 from rayflow.kernels.resources import State
 
+_T = TypeVar("_T")
 _SWEEP_EVERY_SECONDS = 3600
+# In a session that recovers, a save may lose a device this many times.
+_MAX_LOSSES = 20
 
 
 class StatefulSession(Protocol):
     """What a Saver needs of a session. The ops are resource ops and random ops."""
+
+    _recovers: bool
 
     @property
     def graph(self) -> Graph:
@@ -37,18 +41,14 @@ class StatefulSession(Protocol):
     def run(self, fetches: Any) -> Any:
         """The values of `fetches`."""
 
-    def _snapshot(self, ops: Sequence[Operation]) -> list[State]:
-        """Each op's state, which later steps leave unchanged. An uninitialized Variable's is empty."""
+    def list_devices(self) -> Sequence[Any]:
+        """Its devices, each with the `pid` of its process."""
+
+    def _freeze(self, ops: Sequence[Operation], everything: bool = False) -> Frozen:
+        """One moment of these ops' state, or of all. An uninitialized Variable's is empty."""
 
     def _restore(self, states: Mapping[Operation, State]) -> None:
         """Give each op a state."""
-
-
-class Snapshot(NamedTuple):
-    """All that one checkpoint will hold, by shard. It no longer depends on its session."""
-
-    shards: list[list[Entry]]
-    metadata: dict[str, Any]
 
 
 @dataclasses.dataclass
@@ -81,6 +81,14 @@ def random_ops(graph: Graph) -> list[Operation]:
     ]
 
 
+def outlasting_devices(sess: StatefulSession, save: Callable[[], _T]) -> _T:
+    """What `save` returns. If the session recovers, it is called again when a device is lost under it."""
+    for _ in range(_MAX_LOSSES if sess._recovers else 0):
+        with contextlib.suppress(SnapshotLostError):
+            return save()
+    return save()
+
+
 class Saver:
     """Saves Variables to checkpoints, and restores them. It adds no op to the graph.
 
@@ -88,7 +96,7 @@ class Saver:
         var_list: A list of Variables, or a dict of them by the names to save them under. By default, the global
             Variables that exist now, and with them how often each random op has run.
         reshape: Restore a Variable from one of another shape and the same size.
-        sharded: Write a file for each device that the Variables ask for, side by side.
+        sharded: Write a file for each device that the Variables ask for. Either way, each actor writes its own.
         max_to_keep: How many of its checkpoints to keep. None or 0 keeps all.
         keep_checkpoint_every_n_hours: Besides those, keep one for each such period.
         saver_def: A SaverDef, whose settings take the place of the arguments'.
@@ -155,8 +163,8 @@ class Saver:
     def _targets_in(self, sess: StatefulSession) -> list[Target]:
         if self._targets is None:
             raise RuntimeError("`build()` should be called before save or restore if defer_build==True.")
-        if not hasattr(sess, "_snapshot"):
-            raise TypeError(f"'sess' must be a Session, not {sess!r}.")
+        if not hasattr(sess, "_freeze"):
+            raise TypeError(f"'sess' must be a Session, not {sess!r}. A monitored one gives its own to its hooks.")
         for target in self._targets:
             if target.op.graph is not sess.graph:
                 raise ValueError(f"{target.op.name} is not in the session's graph. Make the Saver in that graph.")
@@ -187,7 +195,12 @@ class Saver:
         path = self._path_for(sess, save_path, global_step)
         if storage.split(path)[1] == (latest_filename or "checkpoint"):
             raise ValueError(f"'latest_filename' collides with 'save_path': {path}. Give the checkpoint another name.")
-        self._write(self._snapshot(sess), path, latest_filename, write_state)
+
+        def attempt() -> None:
+            with self._snapshot(sess) as snapshot:
+                self._write(snapshot, path, latest_filename, write_state)
+
+        outlasting_devices(sess, attempt)
         return path
 
     def _path_for(self, sess: StatefulSession, save_path: Any, global_step: Any) -> str:
@@ -197,31 +210,25 @@ class Saver:
         step = int(global_step if isinstance(global_step, numbers.Integral) else sess.run(global_step))
         return f"{path}-{step:08d}" if self._pad_step_number else f"{path}-{step}"
 
-    def _snapshot(
-        self, sess: StatefulSession, resources: Iterable[Operation] = (), metadata: Mapping[str, Any] | None = None
-    ) -> Snapshot:
-        """The state to save, as of one moment. `resources` and the JSON `metadata` make up the third section."""
-        targets = self._targets_in(sess)
-        wanted: dict[Operation, tuple[Section, Target]] = {target.op: (Section.VARIABLES, target) for target in targets}
-        for op in [*(random_ops(sess.graph) if self._var_list is None else ()), *resources]:
-            section = Section.RANDOM if op._def.effect is Effect.RANDOM else Section.RESOURCES
-            wanted.setdefault(op, (section, Target(op.name, op, None)))
+    def _snapshot(self, sess: StatefulSession, rest: Rest | None = None) -> Snapshot:
+        """The state to save, as of one moment. With `rest`, all other state too, if the runs in progress settle."""
+        labels = {op: Label(Section.RANDOM, op.name) for op in random_ops(sess.graph) if self._var_list is None}
+        for name, op, place in self._targets_in(sess):
+            labels[op] = Label(Section.VARIABLES, name, place, op.device if self.saver_def.sharded else "")
+        frozen = sess._freeze([*labels, *(rest.ops if rest else ())], everything=rest is not None)
+        rest = rest if frozen.settled else None
+        if rest:
+            labels = {op: Label(Section.RESOURCES, op.name) for op in frozen.ops} | labels
+        return Snapshot(frozen, labels, rest, has_actors(sess.list_devices()))
 
-        shards: dict[str, list[Entry]] = defaultdict(list)
-        for (section, target), state in zip(wanted.values(), sess._snapshot(list(wanted)), strict=True):
-            if section is Section.VARIABLES and not state:
-                message = f"Attempting to use uninitialized value {target.op.name}. Initialize or restore it"
-                raise errors.FailedPreconditionError(None, target.op, f"{message} before saving it.")
-            device = target.op.device if self.saver_def.sharded else ""
-            shards[device] += entries_of(section, target.name, state, target.slice)
-        return Snapshot(list(shards.values()), dict(metadata or {}))
-
-    def _write(self, snapshot: Snapshot, path: str, latest_filename: str | None, write_state: bool = True) -> None:
-        """Make a snapshot the checkpoint `path`. It uses no session, so another thread may do it."""
-        writing.write_checkpoint(path, snapshot.shards, snapshot.metadata)
+    def _write(
+        self, snapshot: Snapshot, path: str, latest_filename: str | None = None, write_state: bool = True
+    ) -> None:
+        """Make a snapshot the checkpoint `path`. It makes no run, so another thread may do it."""
+        snapshot.write(path)
         self._after_commit(path, latest_filename, write_state)
 
-    def _after_commit(self, path: str, latest_filename: str | None, write_state: bool = True) -> None:
+    def _after_commit(self, path: str, latest_filename: str | None = None, write_state: bool = True) -> None:
         """List a checkpoint that now exists, and only then delete what it makes unnecessary."""
         new = _Kept(path, time.time(), listing.identity(path))
         folder, name = new.identity
@@ -284,29 +291,16 @@ class Saver:
             raise ValueError(f"The passed save_path is not a valid checkpoint. {why_missing(path)}")
         self._restore(sess, path)
 
-    def _restore(
-        self,
-        sess: StatefulSession,
-        path: str,
-        resources: Callable[[dict[str, Any]], Iterable[Operation]] = lambda metadata: (),
-    ) -> dict[str, Any]:
-        """Restore, and return the metadata. Given that, `resources` picks the ops to restore from the third section."""
+    def _restore(self, sess: StatefulSession, path: str) -> None:
         targets = self._targets_in(sess)
+        counted = {op.name: op for op in random_ops(sess.graph)}
 
-        def read(checkpoint: Checkpoint) -> tuple[dict[Operation, State], dict[str, Any]]:
-            states: dict[Operation, State] = {}
+        def read(checkpoint: Checkpoint) -> dict[Operation, State]:
             boxes = [box_for(target, checkpoint, self._reshape) for target in targets]
-            for section, ops in [
-                (Section.RANDOM, random_ops(sess.graph)),
-                (Section.RESOURCES, resources(checkpoint.metadata)),
-            ]:
-                by_name = {op.name: op for op in ops}
-                states |= {by_name[name]: state for name, state in checkpoint.read_states(section, by_name).items()}
+            states = {counted[name]: state for name, state in checkpoint.read_states(Section.RANDOM, counted).items()}
             for target, value in zip(targets, checkpoint.read_variables(boxes), strict=True):
                 shape = target.op.outputs[0].shape
                 states[target.op] = {"value": value.reshape([*map(int, shape)]) if shape.is_fully_defined() else value}
-            return states, checkpoint.metadata
+            return states
 
-        states, metadata = read_consistently(path, read)
-        sess._restore(states)
-        return metadata
+        sess._restore(read_consistently(path, read))

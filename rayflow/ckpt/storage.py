@@ -166,7 +166,7 @@ class Folder:
                 if passing and (delay := next(delays, None)) is not None:
                     time.sleep(delay)
                 elif passing or isinstance(error, OSError):
-                    raise _translated(error, f"Cannot {verb} {self.path_of(name)}") from error
+                    raise translated(error, f"Cannot {verb} {self.path_of(name)}") from error
                 else:
                     raise
 
@@ -195,7 +195,8 @@ class Folder:
         raise NotImplementedError
 
 
-def _translated(error: Exception, failure: str) -> errors.OpError:
+def translated(error: Exception, failure: str) -> errors.OpError:
+    """TF1's error for one of the storage's, with a remedy."""
     code = getattr(error, "errno", None)
     kind: type[errors.OpError]
     if isinstance(error, (FileNotFoundError, NotADirectoryError)):

@@ -9,33 +9,28 @@ import contextlib
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rayflow import errors
 from rayflow.ckpt import storage
-from rayflow.ckpt.index import INDEX_SUFFIX, SHARD_NAME, Index, Save, ShardRecord, encode_index, read_index
-from rayflow.ckpt.shards import Entry, write_shard
+from rayflow.ckpt.index import INDEX_SUFFIX, SHARD_NAME, Index, Save, Section, ShardRecord, encode_index, read_index
 
 # A save that has written nothing for this long, and has no index, is taken for dead.
 LEFTOVER_SECONDS = 6 * 3600
-_MAX_WRITERS = 8
 # After these the index was not written. After a lost connection or Ctrl-C, it may still arrive.
 _REFUSALS = (ValueError, TypeError, errors.AbortedError, errors.PermissionDeniedError, errors.ResourceExhaustedError)
 
 
-def write_checkpoint(prefix: str, shards: Sequence[Sequence[Entry]], metadata: dict[str, Any]) -> None:
-    """A whole save, from this process."""
+def write_checkpoint(
+    prefix: str, count: int, write_shards: Callable[[Save], Sequence[ShardRecord]], metadata: dict[str, Any]
+) -> None:
+    """A whole save. `write_shards` has the shards written, in any process, under numbers below `count`."""
     save = Save.begin(prefix)
     try:
-        if len(shards) == 1:  # Without a thread, since none can start while Python exits.
-            records = [write_shard(save, 0, shards[0])]
-        else:
-            with ThreadPoolExecutor(_MAX_WRITERS, "rayflow-shard") as pool:
-                records = list(pool.map(lambda number: write_shard(save, number, shards[number]), range(len(shards))))
+        records = write_shards(save)
     except BaseException:
-        discard(save, range(len(shards)))
+        discard(save, range(count))
         raise
     commit(save, records, metadata)
 
@@ -80,6 +75,20 @@ def remove(prefix: str) -> None:
     folder.remove(name + INDEX_SUFFIX)
     if index:
         discard(index.save, [shard.number for shard in index.shards])
+
+
+def drop_third_sections(prefixes: Iterable[str]) -> None:
+    """Take the third section and the metadata out of these checkpoints, which are given oldest first."""
+    changed = False
+    for path, name in map(storage.split, prefixes):
+        folder = storage.open_folder(path)
+        index = _index_if_readable(folder, name)
+        # Once one is rewritten, so are the later ones, to keep the files' times in order.
+        if index and (changed := changed or bool(index.metadata)):
+            third = [s.number for s in index.shards if all(array.section is Section.RESOURCES for array in s.arrays)]
+            kept = tuple(shard for shard in index.shards if shard.number not in third)
+            folder.replace(name + INDEX_SUFFIX, encode_index(Index(index.save, kept, {})))
+            discard(index.save, third)
 
 
 def sweep(path: str) -> None:

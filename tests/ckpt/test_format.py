@@ -27,8 +27,12 @@ def variable(name, value, slice=None):
     return Entry(Section.VARIABLES, name, "value", np.asarray(value), slice)
 
 
+def write_checkpoint(prefix, entries, metadata=None):
+    writing.write_checkpoint(prefix, 1, lambda save: [write_shard(save, 0, entries)], metadata or {})
+
+
 def save(prefix, value):
-    writing.write_checkpoint(str(prefix), [[variable("v", value)]], {})
+    write_checkpoint(str(prefix), [variable("v", value)])
 
 
 def names_in(folder):
@@ -101,7 +105,7 @@ def test_every_dtype_and_layout_comes_back(folder):
         grid = np.array(items).astype(dtype.as_numpy_dtype).reshape(2, 3)
         for layout, value in enumerate([grid, grid.T, grid[:, ::2], grid[:0], grid[1, 1, ...]]):
             values[f"{dtype.name}/{layout}"] = value
-    writing.write_checkpoint(f"{folder}/model", [[variable(name, value) for name, value in values.items()]], {})
+    write_checkpoint(f"{folder}/model", [variable(name, value) for name, value in values.items()])
     read = read_all(f"{folder}/model")[0]
     for name, value in values.items():
         assert_same(read[name], value)
@@ -117,7 +121,7 @@ def test_a_shard_larger_than_one_upload(folder):
 def test_the_safetensors_library_reads_shards(tmp_path):
     entries = [variable(dtype.name, np.ones(3, dtype.as_numpy_dtype)) for dtype in dtypes.NUMBERS | {tf.bool}]
     entries += [variable("s", np.array([b"ab", b"c"], object)), variable("s:bytes", 1), variable("none", np.ones(0))]
-    writing.write_checkpoint(f"{tmp_path}/model", [entries + entries_of(Section.RESOURCES, "q", {})], {})
+    write_checkpoint(f"{tmp_path}/model", entries + entries_of(Section.RESOURCES, "q", {}))
     (path,) = tmp_path.glob("*.safetensors")
     assert len(safetensors.deserialize(path.read_bytes())) == len(entries) + 2
     with safetensors.safe_open(path, "np") as file:
@@ -166,14 +170,14 @@ def test_an_index_that_claims_too_much_is_refused_before_allocation(tmp_path, cl
 
 def test_overlapping_slices_do_not_pass_for_a_whole(tmp_path):
     halves = [variable("v", [1, 2], Slice((4,), (start,))) for start in (0, 1)]
-    writing.write_checkpoint(f"{tmp_path}/model", [halves], {})
+    write_checkpoint(f"{tmp_path}/model", halves)
     with pytest.raises(tf.errors.InvalidArgumentError, match="do not make up"):
         read_all(tmp_path / "model")
 
 
 def test_the_index_has_a_limit(tmp_path):
     with pytest.raises(ValueError, match="limit"):
-        writing.write_checkpoint(f"{tmp_path}/model", [[variable("v", 1)]], {"note": "x" * index.MAX_INDEX_BYTES})
+        write_checkpoint(f"{tmp_path}/model", [variable("v", 1)], {"note": "x" * index.MAX_INDEX_BYTES})
     assert names_in(tmp_path) == []
     (tmp_path / "model.rayflow").touch()
     os.truncate(tmp_path / "model.rayflow", index.MAX_INDEX_BYTES + 1)

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 import rayflow as tf
-from rayflow.ckpt import listing, storage
+from rayflow.ckpt import listing, storage, writing
+from rayflow.ckpt.index import Section
+from rayflow.ckpt.reading import Checkpoint
+from rayflow.ckpt.snapshots import Rest
 
 
 def initialized_session():
@@ -155,21 +158,24 @@ def test_a_variable_of_unknown_shape_takes_the_saved_one(tmp_path):
         assert sess.run(v).tolist() == [1, 2, 3]
 
 
-def test_a_snapshot_is_written_later_with_the_third_section(tmp_path):
-    v, local, unset = tf.Variable([1], name="v"), tf.Variable(2, collections=[]), tf.Variable(3, collections=[])
-    saver, path, resources = tf.train.Saver(), f"{tmp_path}/model", [v.op, local.op, unset.op]
+def test_a_snapshot_is_written_later_and_its_third_section_can_be_dropped(tmp_path):
+    v, local = tf.Variable([1], name="v"), tf.Variable(2, collections=[], name="local")
+    saver, path = tf.train.Saver(), f"{tmp_path}/model"
     with initialized_session() as sess:
         sess.run(local.initializer)
-        snapshot = saver._snapshot(sess, resources, {"seed": 5})
-        sess.run([tf.assign_add(v, [10]), tf.assign_add(local, 10), unset.initializer])
-        writer = threading.Thread(target=saver._write, args=(snapshot, path, None))
-        writer.start()
-        writer.join()
+        with saver._snapshot(sess, Rest([], {"own:": {"n": np.array(7)}}, {"seed": 5})) as snapshot:
+            sess.run([tf.assign_add(v, [10]), tf.assign_add(local, 10)])
+            writer = threading.Thread(target=saver._write, args=(snapshot, path))
+            writer.start()
+            writer.join()
+        opened = Checkpoint(path)
+        assert opened.metadata == {"seed": 5}
+        assert opened.read_states(Section.RESOURCES, ["local", "own:"]) == {"local": {"value": 2}, "own:": {"n": 7}}
         assert tf.train.list_variables(tmp_path) == [("v", [1])]
+        writing.drop_third_sections([path])
+        assert (Checkpoint(path).metadata, len(list(tmp_path.glob("*.safetensors")))) == ({}, 1)
         saver.restore(sess, path)
         assert sess.run([v[0], local]) == [1, 12]
-        assert saver._restore(sess, path, lambda metadata: resources) == {"seed": 5}
-        assert sess.run([local, tf.is_variable_initialized(unset)]) == [2, False]
 
 
 def test_resuming_says_what_is_damaged_and_takes_the_one_before(tmp_path, caplog):

@@ -81,18 +81,19 @@ def test_missing_scikit_learn_is_explained(train, monkeypatch):
         train()
 
 
-def test_checkpoints_that_cannot_be_used(train, data, tmp_path):
+def test_checkpoints_that_cannot_be_used(train, data, tmp_path, caplog):
     options = ["--data", data, "--checkpoint-dir", tmp_path, "--steps"]
     for steps in (1, 2):
         train(*options, steps)
     with pytest.raises(SystemExit, match="another model"):
         train(*options, 3, "--model", "cnn")
-    (tmp_path / "model-2.rayflow").write_text("?")
+    (tmp_path / "model.ckpt-2.rayflow").write_text("?")
     printed = train(*options, 1)
-    assert "model-2.rayflow" in printed.err
+    assert "model.ckpt-2.rayflow" in caplog.text
     assert printed.out.startswith("resumed from step 1\n")
-    next(tmp_path.glob("model-1.*.safetensors")).write_text("?")
-    with pytest.raises(SystemExit, match=r"model-1\..*safetensors is damaged"):
+    for shard in tmp_path.glob("*.safetensors"):
+        shard.write_text("?")
+    with pytest.raises(SystemExit, match=r"model\.ckpt-1\..*safetensors is damaged"):
         train(*options, 3)
 
 
