@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ def as_strings(value: Any) -> np.ndarray:
         if isinstance(item, (list, tuple, np.ndarray)):
             raise ValueError("The rows of a tensor must have equal lengths, and these strings' rows do not.")
         if not isinstance(item, (str, bytes, bytearray)):
-            raise TypeError(f"Expected text or bytes, but got {item!r} of type {type(item).__name__}.")
+            raise TypeError(
+                f"Cannot convert {item!r:.200} of type {type(item).__name__} here. "
+                "A tensor holds either numbers or strings, which are text or bytes."
+            )
         flat[at] = item.encode() if isinstance(item, str) else bytes(item)
     return array
 
@@ -36,6 +40,8 @@ def as_array(value: Any, dtype: DType | None = None) -> np.ndarray:
     if dtype is dtypes.string:
         return as_strings(value)
     array = _plain_array(value)
+    if array.dtype.kind == "O" and dtype is not None and all(isinstance(item, Number) for item in array.flat):
+        return array.astype(dtype.as_numpy_dtype)
     if array.dtype.kind in "OSU":
         if dtype is not None and array.size:
             raise TypeError(f"Expected {dtype.name}, but got {value!r:.200} of type {type(value).__name__}.")
@@ -68,11 +74,11 @@ def _plain_array(value: Any) -> np.ndarray:
 
 
 def _narrowed(array: np.ndarray, value: Any) -> Any:
-    """The dtype for Python values: 32 bits wide, unless they need more or come from 64-bit floats of NumPy's."""
+    """The dtype for Python values: 32 bits wide, unless they need more or are NumPy's arrays of 64-bit floats."""
     if array.dtype == np.float64:
         while isinstance(value, (list, tuple)) and value:
             value = value[0]
-        return np.float64 if isinstance(value, (np.ndarray, np.float64)) and value.dtype == np.float64 else np.float32
+        return np.float64 if isinstance(value, np.ndarray) and value.dtype == np.float64 else np.float32
     if array.dtype == np.int64 and np.array_equal(array.astype(np.int32), array):
         return np.int32
     return array.dtype

@@ -19,6 +19,11 @@ class Composite:
         """One like it, made of other tensors."""
         raise NotImplementedError
 
+    def _check_alternative(self, other: Self) -> None:
+        """Raise ValueError unless another branch, or a loop's body, may give `other` in its place."""
+        if len(self._components()) != len(other._components()):
+            raise ValueError(f"{other!r} cannot take the place of {self!r}. Give both the same parts.")
+
     def _fetched(self, values: Sequence[Any]) -> Any:
         """What a fetch of it returns, given its components' values."""
         raise TypeError(f"A {type(self).__name__} cannot be fetched. Fetch a tensor that is computed from it.")

@@ -107,7 +107,7 @@ def colocate_with(op: Any, ignore_existing: bool = False) -> AbstractContextMana
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
-    """Make new ops wait for these. None drops the outer dependencies."""
+    """Make new ops wait for these. See `Graph.control_dependencies`."""
     return get_default_graph().control_dependencies(control_inputs)
 
 

@@ -41,9 +41,12 @@ class DeviceSpec:
                     f"Cannot read {part!r} in the device name {spec!r}. "
                     "A name looks like '/cpu:0' or '/job:worker/task:1/device:GPU:0'."
                 )
-            fields |= {key: value for key, value in match.groupdict().items() if value not in (None, "*")}
-        if "short_type" in fields:
-            fields["device_type"] = fields.pop("short_type").upper()
+            given = {key: value for key, value in match.groupdict().items() if value not in (None, "*")}
+            if "short_type" in given:
+                given["device_type"] = given.pop("short_type").upper()
+            if "device_type" in given and "device_type" in fields:
+                raise ValueError(f"The device name {spec!r} has two device types. Keep one of them.")
+            fields |= given
         return cls(**fields)
 
     def parse_from_string(self, spec: str) -> DeviceSpec:

@@ -49,6 +49,11 @@ class DType:
         """The highest finite value."""
         return self._limits().max
 
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The range of an image's intensities in this type, without the negative ones."""
+        return 0, self.max if self.is_integer else 1
+
     def _limits(self) -> Any:
         if not (self.is_floating or self.is_integer):
             raise TypeError(f"{self.name} has no lowest or highest value.")

@@ -1,5 +1,6 @@
 """The names of this package that users get."""
 
+from rayflow.errors import OpError
 from rayflow.graph.defaults import (
     GraphKeys,
     add_to_collection,
@@ -42,8 +43,8 @@ from rayflow.graph.dtypes import (
     variant,
 )
 from rayflow.graph.graph import Graph
-from rayflow.graph.registry import NotDifferentiable, RegisterGradient
-from rayflow.graph.shapes import Dimension, TensorShape
+from rayflow.graph.registry import NoGradient, NotDifferentiable, RegisterGradient
+from rayflow.graph.shapes import Dimension, TensorShape, dimension_at_index, dimension_value
 from rayflow.graph.stacks import get_default_session
 from rayflow.graph.tensors import Operation, Tensor
 
@@ -53,7 +54,9 @@ __all__ = [
     "Dimension",
     "Graph",
     "GraphKeys",
+    "NoGradient",
     "NotDifferentiable",
+    "OpError",
     "Operation",
     "RegisterGradient",
     "Tensor",
@@ -69,6 +72,8 @@ __all__ = [
     "container",
     "control_dependencies",
     "device",
+    "dimension_at_index",
+    "dimension_value",
     "double",
     "float16",
     "float32",

@@ -176,3 +176,6 @@ class RegisterGradient:
 def NotDifferentiable(op_type: str) -> None:  # noqa: N802
     """Register `op_type` as a gradient that is None for every input."""
     RegisterGradient(op_type)(no_gradient)
+
+
+NoGradient = NotDifferentiable

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from rayflow.graph.devices import DeviceSpec, canonical_name, merged_name
-from rayflow.graph.regions import Region
+from rayflow.graph.regions import Kind, Region, enclosing
 from rayflow.graph.tensors import Operation, Tensor
 
 _TOP_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
@@ -121,11 +121,14 @@ class ScopedGraph:
 
     @contextmanager
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
-        """Make new ops wait for these. None drops the outer dependencies."""
+        """Make new ops wait for these. None drops the outer dependencies, and leaves the conds and loops around."""
         ops: tuple[Operation, ...] = ()
-        if control_inputs is not None:
+        region = self._scopes.region
+        if control_inputs is None:
+            region = next((outer for outer in enclosing(region) if outer.kind is Kind.FUNCTION), None)
+        else:
             ops = tuple(dict.fromkeys([*self._scopes.control_inputs, *map(self._as_operation, control_inputs)]))
-        with self._scopes.changed(control_inputs=ops):
+        with self._scopes.changed(control_inputs=ops, region=region):
             yield
 
     def container(self, container_name: str) -> AbstractContextManager[str]:

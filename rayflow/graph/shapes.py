@@ -67,6 +67,8 @@ def merge(first: Sizes, second: Sizes) -> Sizes:
     """All that is known of a tensor that has both shapes."""
     if first is None or second is None:
         return second if first is None else first
+    if first == second:
+        return first
     if not compatible(first, second):
         raise ValueError(f"Shapes {show(first)} and {show(second)} are incompatible")
     return tuple(b if a is None else a for a, b in zip(first, second, strict=True))
@@ -187,6 +189,16 @@ class Dimension:
 
     def __str__(self) -> str:
         return "?" if self.value is None else str(self.value)
+
+
+def dimension_value(dimension: Any) -> Any:
+    """The integer or None that a Dimension holds. Anything else is returned as it is."""
+    return dimension.value if isinstance(dimension, Dimension) else dimension
+
+
+def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    """`shape[index]`."""
+    return shape[index]
 
 
 class TensorShape:

@@ -160,7 +160,10 @@ class Operation:
 
     def colocation_groups(self) -> list[bytes]:
         """The ops that it must share a device with."""
-        return sorted(f"loc:@{op.name}".encode() for op in self._colocated_with or [self])
+        ops = {self}
+        while any(op._colocated_with for op in ops):
+            ops = {other for op in ops for other in op._colocated_with or [op]}
+        return sorted(f"loc:@{op.name}".encode() for op in ops)
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
         """Run it in `session` or the default session."""

@@ -14,7 +14,7 @@ import numpy as np
 from rayflow.kernels.registry import Array, kernel
 from rayflow.kernels.variants import ElementGradients
 
-_CLEARED = "cleared"
+_CLEARED = Ellipsis  # Still itself after pickling.
 
 
 @kernel("_TensorArray")
@@ -36,12 +36,12 @@ class Elements:
         self.items: list[Any] = [None] * int(size)
         self.dtype = dtype
         self.shape = element_shape
-        self._dynamic = dynamic_size
+        self.dynamic = dynamic_size
         self._clears = clear_after_read
         self._identical = identical_element_shapes
 
     def write(self, index: int, value: Array) -> None:
-        if self._dynamic and index >= len(self.items):
+        if self.dynamic and index >= len(self.items):
             self.items += [None] * (index + 1 - len(self.items))
         if not 0 <= index < len(self.items):
             raise IndexError(
@@ -73,14 +73,14 @@ class Elements:
         if value is _CLEARED:
             raise ValueError(f"Element {index} of the TensorArray was read before. Pass clear_after_read=False.")
         if value is None:
-            return self.zeros(f"Element {index} was never written")
+            return self.zeros(ValueError, f"Element {index} was never written")
         if self._clears:
             self.items[index] = _CLEARED
         return value
 
-    def zeros(self, why: str, *rows: int) -> Array:
+    def zeros(self, error: type[Exception], why: str, *rows: int) -> Array:
         if self.shape is None or None in self.shape:
-            raise ValueError(f"{why}, and the TensorArray's element shape is not known. Pass element_shape=.")
+            raise error(f"{why}, and the TensorArray's element shape is not known. Pass element_shape=.")
         return np.full((*rows, *self.shape), b"" if self.dtype == object else 0, self.dtype)  # type: ignore[arg-type]
 
 
@@ -98,6 +98,8 @@ def _cut(layout: str, where: Array, value: Array) -> Iterable[tuple[int, Array]]
 
 @kernel("_TensorArrayPut")
 def put(elements: Elements, where: Array, value: Array, *, layout: str) -> Elements:
+    if layout == "pieces" and not elements.dynamic and len(where) != len(elements.items):
+        raise ValueError(f"A TensorArray of size {len(elements.items)} needs that many lengths, not {len(where)}.")
     for index, element in _cut(layout, where, value):
         elements.write(index, element)
     if layout == "rows" and not len(where):
@@ -115,7 +117,7 @@ def get(elements: Elements, where: Array, *, layout: str, element_shape: Any, xp
     if not len(where):
         if layout == "pieces":
             return np.zeros((0, *(size or 0 for size in (element_shape or ())[1:])), elements.dtype)
-        return elements.zeros("No element is asked for", 0)
+        return elements.zeros(NotImplementedError, "No element is asked for", 0)
     if layout == "rows":
         return xp.stack([elements.read(index) for index in where.tolist()])
     return xp.concatenate([elements.read(index) for index in range(len(where))])
@@ -129,7 +131,10 @@ def size(elements: Elements) -> Array:
 @kernel("_TensorArrayLengths")
 def lengths(elements: Elements) -> Array:
     unread = (elements.read(at) if item is None or item is _CLEARED else item for at, item in enumerate(elements.items))
-    return np.array([len(item) for item in unread], np.int64)
+    shapes = [item.shape for item in unread]
+    if () in shapes:
+        raise ValueError("The TensorArray holds scalars, which cannot be concatenated. Use stack().")
+    return np.array([shape[0] for shape in shapes], np.int64)
 
 
 @kernel("_ToElementGradients")

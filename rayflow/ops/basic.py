@@ -8,7 +8,7 @@ from typing import Any
 
 from rayflow.graph import dtypes, nest, shapes
 from rayflow.graph.composites import Composite
-from rayflow.graph.defaults import colocate_with, control_dependencies, graph_of, init_scope, name_scope
+from rayflow.graph.defaults import control_dependencies, graph_of, init_scope, name_scope
 from rayflow.graph.registry import Effect, Sample, define_op
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operand, Operation, Tensor, sizes_of
@@ -71,14 +71,18 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
 
 def identity(input: Any, name: str | None = None) -> Any:
     """The same value, from a new op, which takes the current name, device and dependencies."""
-    if isinstance(input, Composite):
-        return input._with_components([make("Identity", part, name=name) for part in input._components()])
-    return make("Identity", input, name=name)
+    return _on_each_part("Identity", input, name)
 
 
-def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+def stop_gradient(input: Any, name: str | None = None) -> Any:
     """The same value, which gradients treat as a constant."""
-    return make("StopGradient", input, name=name)
+    return _on_each_part("StopGradient", input, name)
+
+
+def _on_each_part(op_type: str, value: Any, name: str | None) -> Any:
+    if isinstance(value, Composite):
+        return value._with_components([make(op_type, part, name=name) for part in value._components()])
+    return make(op_type, value, name=name)
 
 
 def no_op(name: str | None = None) -> Operation:
@@ -100,7 +104,8 @@ def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str
     """`output_tensor`, on its own device, once the dependencies are done."""
     if not isinstance(output_tensor, Composite):
         output_tensor = convert_to_tensor(output_tensor)
-    with colocate_with(output_tensor), graph_of([output_tensor]).control_dependencies(dependencies):
+    graph = graph_of(output_tensor._components() if isinstance(output_tensor, Composite) else [output_tensor])
+    with graph.colocate_with(output_tensor, ignore_existing=True), graph.control_dependencies(dependencies):
         return identity(output_tensor, name=name or "control_dependency")
 
 

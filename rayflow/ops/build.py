@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from rayflow.graph import arrays, dtypes, shapes
+from rayflow.graph.composites import Composite
 from rayflow.graph.defaults import get_default_graph, graph_of
 from rayflow.graph.dtypes import DType
 from rayflow.graph.registry import OP_DEFS, define_op
 from rayflow.graph.tensors import Operand, Operation, Tensor
 
-__all__ = ["constant", "convert_to_tensor", "register_tensor_conversion_function"]
+__all__ = ["constant", "convert_to_tensor", "is_tensor", "register_tensor_conversion_function"]
 
 define_op(
     "Const",
@@ -46,6 +47,8 @@ def _filled(array: np.ndarray, sizes: Any) -> np.ndarray:
     count = shapes.element_count(sizes)
     if count is None:
         raise ValueError(f"The shape of a constant must be fully known, not {shapes.show(sizes)}.")
+    if not count:
+        return np.empty(sizes, array.dtype)
     if array.size > count:
         raise ValueError(f"Too many elements: the shape {sizes} holds {count}, but {array.size} were given.")
     flat = array.reshape(-1)
@@ -56,7 +59,7 @@ def _filled(array: np.ndarray, sizes: Any) -> np.ndarray:
 def convert_to_tensor(
     value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
 ) -> Tensor:
-    """`value` as a tensor. A tensor is never cast; a list that holds tensors is stacked."""
+    """`value` as a tensor. A tensor is never cast, but a list that holds tensors is stacked and, as in TF1, may be."""
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if isinstance(value, Operand):
         tensor = value._as_tensor()
@@ -80,10 +83,22 @@ def _convert(value: Any, dtype: DType | None, name: str | None) -> Tensor:
             if tensor is not NotImplemented:
                 return convert_to_tensor(tensor)
     if _holds_tensor(value):
-        dtype = dtype or _dtype_within(value)
+        own = _dtype_within(value)
         with graph_of(value).as_default():
-            return make("Pack", *[convert_to_tensor(item, dtype) for item in value], axis=0, name=name or "packed")
+            return _packed(value, dtype or own, dtype not in (None, own), name)
     return constant(value, dtype, name=name)
+
+
+def _packed(items: Sequence[Any], dtype: Any, casts: bool, name: str | None = None) -> Tensor:
+    """Nested lists of tensors and numbers, as one tensor."""
+    tensors = []
+    for item in items:
+        if isinstance(item, Operand):
+            tensor = item._as_tensor()
+            tensors.append(make("Cast", tensor, DstT=dtype) if casts and tensor.dtype is not dtype else tensor)
+        else:
+            tensors.append(_packed(item, dtype, casts) if _holds_tensor(item) else convert_to_tensor(item, dtype))
+    return make("Pack", *tensors, axis=0, name=name or "packed")
 
 
 def _holds_tensor(value: Any) -> bool:
@@ -104,6 +119,11 @@ def _dtype_within(value: Any) -> DType | None:
     return None
 
 
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a tensor, a Variable, a SparseTensor or IndexedSlices."""
+    return isinstance(x, Operand) or (isinstance(x, Composite) and hasattr(x, "dense_shape"))
+
+
 def register_tensor_conversion_function(
     base_type: Any, conversion_func: Callable[..., Tensor], priority: int = 100
 ) -> None:
@@ -114,7 +134,7 @@ def register_tensor_conversion_function(
 
 def convert_together(*values: Any) -> list[Tensor]:
     """Tensors for values that should have one dtype: that of the tensors among them, or else the first's."""
-    dtype = _dtype_within(values)
+    dtype = _dtype_within(sorted(values, key=lambda value: not isinstance(value, Operand)))
     tensors = []
     for value in values:
         tensors.append(convert_to_tensor(value, None if isinstance(value, Operand) else dtype))

@@ -41,7 +41,7 @@ def py_func(
     """
     if not callable(func):
         raise TypeError(f"func must be callable, not {func!r}.")
-    if not isinstance(inp, (list, tuple)):
+    if not isinstance(inp, (list, tuple, np.ndarray)):
         raise TypeError(f"inp must be a list of tensors, not {inp!r}. Write [x] for one.")
     several = isinstance(Tout, (list, tuple))
     types = tuple(map(dtypes.as_dtype, Tout if several else [Tout]))

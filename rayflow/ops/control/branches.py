@@ -35,6 +35,8 @@ def cond(
     tuple of one item counts as that item.
     """
     functions = [renamed_argument("true_fn", true_fn, "fn1", fn1), renamed_argument("false_fn", false_fn, "fn2", fn2)]
+    if isinstance(pred, bool):
+        raise TypeError("pred must be a tensor, not a Python bool. Use `if`, or tf.equal in place of `==`.")
     with name_scope(name, "cond", [pred]):
         return _choose("If", _scalar(pred, dtypes.bool, "pred"), functions, strict)
 
@@ -101,7 +103,7 @@ def _choose(op_type: str, selector: Tensor, functions: Sequence[Any], strict: bo
         if not callable(function):
             raise TypeError(f"Each branch must be callable, and {function!r} is not. Write `lambda: ...`.")
     branches = [new_region(Kind.BRANCH) for _ in functions]
-    traced = [_trace(branch, function, strict) for branch, function in zip(branches, functions, strict=True)]
+    traced = [_trace(branches[at], function, strict, is_first=at == 0) for at, function in enumerate(functions)]
     structure = traced[0][0]
     for other, _ in traced[1:]:
         try:
@@ -111,22 +113,25 @@ def _choose(op_type: str, selector: Tensor, functions: Sequence[Any], strict: bo
     leaves = _owner(op_type, selector, branches, [leaves for _, leaves in traced])
     # An op for each output, so that a dependency on one does not run the others.
     outputs = [make("Identity", tensor, name="Merge") for tensor in components(leaves)]
-    return nest.pack_sequence_as(structure, recomposed(leaves, outputs))
+    result = nest.pack_sequence_as(structure, recomposed(leaves, outputs))
+    return result if strict else _unwrapped(result)
 
 
-def _trace(branch: Region, function: Callable[[], Any], strict: bool) -> tuple[Any, list[Any]]:
-    """What the function returns, and its leaves as tensors and composites."""
+def _unwrapped(result: Any) -> Any:
+    return result[0] if isinstance(result, (list, tuple)) and len(result) == 1 else result
+
+
+def _trace(branch: Region, function: Callable[[], Any], strict: bool, is_first: bool) -> tuple[Any, list[Any]]:
+    """What the function returns, and its leaves as tensors and composites. An op becomes the value `is_first`."""
     with inside(branch):
-        result = function()
-        if not strict and isinstance(result, (list, tuple)) and len(result) == 1:
-            result = result[0]
+        result = function() if strict else _unwrapped(function())
         leaves = []
         for leaf in nest.flatten(result):
             if leaf is None:
                 raise ValueError("Each branch must have a return value. Return tf.no_op() from one that has none.")
             if isinstance(leaf, Operation):
                 with control_dependencies([leaf]):
-                    leaf = constant(True)
+                    leaf = constant(is_first)
             leaves.append(leaf if isinstance(leaf, Composite) else convert_to_tensor(leaf))
         return result, leaves
 
@@ -138,6 +143,9 @@ def _owner(op_type: str, selector: Tensor, branches: list[Region], returned: lis
             for branch, leaves in zip(branches, returned, strict=True):
                 with inside(branch):
                     leaves[at] = convert_to_tensor(leaves[at])
+        elif isinstance(alternatives[0], Composite):
+            for other in alternatives[1:]:
+                alternatives[0]._check_alternative(other)
     for branch, leaves in zip(branches, returned, strict=True):
         branch.results = [as_result(branch, tensor) for tensor in components(leaves)]
     specs = []

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rayflow.graph import nest, shapes
+from rayflow.graph.composites import Composite
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops import array
@@ -90,7 +91,7 @@ def _accumulate(
         return rows.count - 1 - step if reverse else step
 
     structure = rows.read(position(0)) if initializer is None else initializer
-    start = [convert_to_tensor(leaf) for leaf in nest.flatten(structure)]
+    start: list[Any] = [x if isinstance(x, Composite) else convert_to_tensor(x) for x in nest.flatten(structure)]
     kept = []
     if keep is not None:
         for tensor in start:

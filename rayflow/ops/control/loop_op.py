@@ -100,7 +100,8 @@ def _gradient(loop: Operation, *gradients: Any, varying: set[Tensor], backprop: 
     (forward,) = loop._regions
     carried, results = attrs_of(loop)["carried"], forward.results[1:]
     active = _active_variables(loop, gradients, varying)
-    tapes = [at for at in range(carried, len(forward.parameters)) if loop.inputs[at] in varying]
+    replayed = list(enumerate(forward.parameters))[carried:]
+    tapes = [at for at, element in replayed if loop.inputs[at] in varying and sums.is_differentiable(element)]
     captures = [tensor for tensor in forward.captures if tensor in varying]
 
     builder = LoopBuilder()

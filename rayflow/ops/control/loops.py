@@ -30,6 +30,8 @@ def while_loop(
 ) -> Any:
     """The values of `loop_vars` after `body` has been applied to them for as long as `cond` holds.
 
+    They come in the containers that `body` returns.
+
     Args:
         cond: Called once, with the loop variables. Gives a scalar bool.
         body: Called once, with the loop variables. Gives their next values.
@@ -64,7 +66,8 @@ def while_loop(
             predicate = _predicate(cond(*arguments))
             if limit is not None:
                 predicate = math.logical_and(builder.trips < limit, predicate)
-            returned = _next_values(body(*arguments), loop_vars, leaves)
+            structure = _one_for_each(body(*arguments), loop_vars)
+            returned = list(map(_next_value, leaves, nest.flatten(structure)))
         following = components(returned)
         for initial, invariant, tensor in zip(components(leaves), invariants, following, strict=True):
             _check_next_value(initial, invariant, tensor)
@@ -72,8 +75,10 @@ def while_loop(
 
         # An op for each output, so that a dependency on one does not run the others.
         finals = [make("Identity" if back_prop else "StopGradient", y, name="Exit") for y in loop.outputs[1:]]
-        result = nest.pack_sequence_as(loop_vars, recomposed(returned, finals))
-        return result[0] if len(result) == 1 and not return_same_structure else result
+        result = nest.pack_sequence_as(structure, recomposed(returned, finals))
+        # As in TF1, a lone variable that is itself a structure comes bare only under maximum_iterations.
+        bare = len(result) == 1 and (len(leaves) == 1 or limit is not None)
+        return result[0] if bare and not return_same_structure else result
 
 
 def _invariants(leaf: Any, shape: Any) -> list[Sizes]:
@@ -111,22 +116,24 @@ def _predicate(value: Any) -> Tensor:
     return predicate
 
 
-def _next_values(result: Any, loop_vars: Any, leaves: list[Any]) -> list[Any]:
-    """What the body returned, as a tensor or a composite for each of `leaves`."""
+def _one_for_each(result: Any, loop_vars: Any) -> Any:
+    """What the body returned, as a sequence that nests like `loop_vars`."""
     if not isinstance(result, (list, tuple)) or (len(loop_vars) == 1 and len(result) != 1):
         result = [result]
     try:
         nest.assert_same_structure(loop_vars, result, check_types=False)
     except ValueError as error:
         raise ValueError(f"The body must return one value for each loop variable. {error}") from None
-    values = []
-    for leaf, value in zip(leaves, nest.flatten(result), strict=True):
-        if not isinstance(leaf, Composite):
-            value = convert_to_tensor(value, preferred_dtype=leaf.dtype)
-        elif type(value) is not type(leaf):
-            raise TypeError(f"A loop variable starts as a {type(leaf).__name__}, but the body returns {value!r}.")
-        values.append(value)
-    return values
+    return result
+
+
+def _next_value(leaf: Any, value: Any) -> Any:
+    if not isinstance(leaf, Composite):
+        return convert_to_tensor(value, preferred_dtype=leaf.dtype)
+    if type(value) is not type(leaf):
+        raise TypeError(f"A loop variable starts as a {type(leaf).__name__}, but the body returns {value!r}.")
+    leaf._check_alternative(value)
+    return value
 
 
 def _check_next_value(initial: Tensor, invariant: Sizes, following: Tensor) -> None:

@@ -73,6 +73,18 @@ _define(
 )
 
 
+def _index(layout: str, where: Any) -> Tensor:
+    where, rank = convert_index(where), 0 if layout == "one" else 1
+    if where.shape.ndims not in (None, rank):
+        raise ValueError(f"{where} must have rank {rank}. A TensorArray's read and write take one index.")
+    return where
+
+
+def _common_length(lengths: Tensor) -> int | None:
+    known = constant_value(lengths)
+    return int(known[0]) if known is not None and len(set(known.tolist())) == 1 else None
+
+
 class TensorArray(Composite):
     """A list of tensors, each written once, that loops can fill and gradients can pass through.
 
@@ -144,14 +156,21 @@ class TensorArray(Composite):
         (successor.flow,) = components
         return successor
 
+    def _check_alternative(self, other: TensorArray) -> None:
+        if other.handle is not self.handle:
+            raise ValueError(
+                f"{self.handle.op.name} and {other.handle.op.name} are two TensorArrays, and a cond or a loop can "
+                "only pass on versions of one. Make it beforehand, and return what its `write` returns."
+            )
+
     def _put(self, layout: str, where: Any, value: Any, name: str | None, default_name: str) -> TensorArray:
         with name_scope(name, default_name, [self.flow]):
-            value = convert_to_tensor(value, self.dtype, name="value")
+            value, where = self._converted(value), _index(layout, where)
             sizes = sizes_of(value)
             if layout != "one" and sizes == ():
                 raise ValueError(f"{value.name} is a scalar, so it has no rows to put in a TensorArray.")
             if sizes is not None and layout != "one":
-                sizes = sizes[1:] if layout == "rows" else (None, *sizes[1:])
+                sizes = sizes[1:] if layout == "rows" else (_common_length(where), *sizes[1:])
             if not shapes.compatible(sizes, self._element_sizes[0]):
                 raise ValueError(
                     f"An element of shape {shapes.show(sizes)} does not fit a TensorArray of elements of shape "
@@ -161,7 +180,18 @@ class TensorArray(Composite):
                 self._element_sizes[0] = shapes.merge(sizes, self._element_sizes[0])
             return self._with_components([make("_TensorArrayPut", self.flow, where, value, layout=layout)])
 
+    def _converted(self, value: Any) -> Tensor:
+        value = convert_to_tensor(value, name="value", preferred_dtype=self.dtype)
+        if value.dtype is not self.dtype:
+            raise ValueError(
+                f"{value} cannot be put in a TensorArray of {self.dtype.name}. Convert it with tf.cast, or pass "
+                f"dtype=tf.{value.dtype.name} to the TensorArray or to tf.map_fn."
+            )
+        return value
+
     def _get(self, layout: str, where: Any, name: str) -> Tensor:
+        with self.flow.graph.as_default():
+            where = _index(layout, where)
         attrs = {"layout": layout, "dtype": self.dtype, "element_shape": self.element_shape}
         return make("_TensorArrayGet", self.flow, where, name=name, **attrs)
 
@@ -176,7 +206,7 @@ class TensorArray(Composite):
     def unstack(self, value: Any, name: str | None = None) -> TensorArray:
         """The array with its first elements set to the rows of `value`."""
         with name_scope(name, "TensorArrayUnstack", [self.flow]):
-            value = convert_to_tensor(value, self.dtype, name="value")
+            value = self._converted(value)
             return self.scatter(math.range(array.shape(value)[0]), value)
 
     def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
@@ -198,7 +228,11 @@ class TensorArray(Composite):
 
     def concat(self, name: str | None = None) -> Tensor:
         """All the elements, joined along their first axis."""
-        return self._get("pieces", make("_TensorArrayLengths", self.flow), name or "TensorArrayConcat")
+        joined = self._get("pieces", make("_TensorArrayLengths", self.flow), name or "TensorArrayConcat")
+        sizes = self._element_sizes[0]
+        if self._static_size is not None and sizes and sizes[0] is not None:
+            joined.set_shape((sizes[0] * int(self._static_size), *sizes[1:]))
+        return joined
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of elements."""

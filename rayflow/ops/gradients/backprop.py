@@ -124,8 +124,11 @@ def _checked(op: Operation, tensor: Tensor, gradient: Any) -> Any:
     gradient = convert_to_tensor_or_indexed_slices(gradient)
     if gradient.dtype is not tensor.dtype:
         raise ValueError(f"The gradient of {describe(op)} is {gradient.dtype.name} for the input {tensor}.")
-    if isinstance(gradient, Tensor):
+    if isinstance(gradient, Tensor) and sizes_of(gradient) != sizes_of(tensor):
         if not shapes.compatible(sizes_of(gradient), sizes_of(tensor)):
             raise ValueError(f"The gradient of {describe(op)} has shape {gradient.shape} for the input {tensor}.")
-        gradient.set_shape(tensor.shape)
+        if shapes.merge(sizes_of(gradient), sizes_of(tensor)) != sizes_of(gradient):
+            # On a new tensor: what holds in this branch or on this trip need not hold for the one that came in.
+            gradient = basic.identity(gradient)
+            gradient.set_shape(tensor.shape)
     return gradient

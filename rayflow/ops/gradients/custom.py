@@ -10,8 +10,9 @@ from typing import Any
 from rayflow.graph import nest
 from rayflow.graph.defaults import GraphKeys, graph_of
 from rayflow.graph.registry import Sample, define_op
-from rayflow.graph.tensors import Operation, sizes_of
+from rayflow.graph.tensors import Operation, is_variable, sizes_of
 from rayflow.ops.build import convert_to_tensor, make_op
+from rayflow.ops.gradients.backprop import ops_behind
 
 define_op(
     "IdentityN",
@@ -28,26 +29,42 @@ def identity_n(input: Any, name: str | None = None) -> list[Any]:
     return list(make_op("IdentityN", *input, name=name).outputs)
 
 
-def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
-    """A decorator for a function that returns `(result, grad_fn)`, whose `grad_fn` then replaces its derivative.
+def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
+    """A decorator for a function or method that returns `(result, grad_fn)`, whose `grad_fn` replaces its derivative.
 
-    `grad_fn` takes the results' gradients and returns the arguments'. If it has an argument `variables`, it is
-    given the trainable Variables that `f` used, and returns `(argument_gradients, variable_gradients)`.
+    `grad_fn` takes the results' gradients and returns the arguments'. If `f` uses trainable Variables, it is also
+    given them as `variables`, and returns `(argument_gradients, variable_gradients)`.
     """
+    return custom_gradient if f is None else _WithCustomGradient(f)
 
-    @functools.wraps(f)
-    def wrapper(*args: Any) -> Any:
+
+class _WithCustomGradient:
+    def __init__(self, function: Any) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+
+    def __get__(self, instance: Any, owner: type | None = None) -> _WithCustomGradient:
+        # A method's `self` is not one of the tensors.
+        return _WithCustomGradient(self._function.__get__(instance, owner))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            raise ValueError(f"A function with a custom gradient takes its arguments by position, not {list(kwargs)}.")
         graph = graph_of(args)
         with graph.as_default():
             inputs = [convert_to_tensor(arg) for arg in nest.flatten(args)]
             first_new_op = graph.version
-            result, grad_fn = f(*nest.pack_sequence_as(args, inputs))
+            result, grad_fn = self._function(*nest.pack_sequence_as(args, inputs))
             outputs = [convert_to_tensor(item) for item in nest.flatten(result)]
-            variables = []
-            if "variables" in inspect.signature(grad_fn).parameters:
-                used = {tensor for op in graph._ops[first_new_op:] for tensor in op.inputs} - set(inputs)
-                trainable = graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
-                variables = [variable for variable in trainable if convert_to_tensor(variable) in used]
+            behind = ops_behind(outputs, first_id=first_new_op)
+            read = {tensor for op in behind for tensor in op.inputs if is_variable(tensor)} - set(inputs)
+            trainable = graph.get_collection(GraphKeys.TRAINABLE_VARIABLES) if read else []
+            variables = [variable for variable in trainable if convert_to_tensor(variable) in read]
+            if variables and not _takes_variables(grad_fn):
+                raise TypeError(
+                    f"The function uses the Variables {[variable.name for variable in variables]}, so its grad_fn "
+                    "needs the argument `variables=None`, and must return their gradients too."
+                )
             op = make_op("IdentityN", *outputs, *inputs, *variables)
 
         def gradient(op: Operation, *gradients: Any) -> list[Any]:
@@ -58,4 +75,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
         op._gradient_override = gradient
         return nest.pack_sequence_as(result, op.outputs[: len(outputs)])
 
-    return wrapper
+
+def _takes_variables(grad_fn: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(grad_fn).parameters.values()
+    return any(parameter.name == "variables" or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Any
 
+from rayflow.graph import nest
 from rayflow.graph.defaults import colocate_with, name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, control
@@ -58,7 +59,11 @@ def gradients(
         unconnected_gradients: `"zero"` gives zeros in place of None.
     """
     unconnected = UnconnectedGradients(unconnected_gradients)
+    if aggregation_method not in (None, 0, 1, 2):
+        raise ValueError(f"aggregation_method must be None or one of tf.AggregationMethod, not {aggregation_method!r}.")
     ys, xs = _as_list(ys), _as_list(xs)
+    if any(map(nest.is_nested, xs)):
+        raise TypeError("xs must be a flat list of tensors and Variables. Join its lists into one.")
     grad_ys = [None] * len(ys) if grad_ys is None else _as_list(grad_ys)
     if len(grad_ys) != len(ys):
         raise ValueError(f"grad_ys has {len(grad_ys)} entries for {len(ys)} ys. Give one for each, or None.")
