@@ -17,6 +17,7 @@ from rayflow.kernels.registry import KERNELS
 
 # Python's compiler needs a gigabyte for 100,000 lines at once, and refuses 20 nested loops.
 _MAX_NODES_IN_A_FUNCTION = 1000
+_MAX_LINES_BEFORE_A_BLOCK = 3000
 _MAX_INDENTATION = 12
 _CHECK_CANCELLED = "if step.cancelled: step.stop()"
 
@@ -74,7 +75,7 @@ class _Emitter:
 
     def _sequence(self, out: Writer, nodes: list[Node]) -> None:
         chunks = _chunks(nodes)
-        if len(chunks) == 1 and out.depth <= _MAX_INDENTATION:
+        if len(chunks) == 1 and out.depth <= _MAX_INDENTATION and len(out.lines) <= _MAX_LINES_BEFORE_A_BLOCK:
             for node in nodes:
                 self._node(out, node)
             return
@@ -117,9 +118,9 @@ class _Emitter:
             call = f"{self._names.bind(kernel.function, f'{node.type}_')}({', '.join(arguments)})"
         if kernel.waits:
             call = out.waiting(call)
-        if all(value in released for value in node.outputs):
+        if (outputs := set(node.outputs)).issubset(released):
             out.line(call, node.op)
-            return [value for value in released if value not in node.outputs]
+            return [value for value in released if value not in outputs]
         out.line(f"{self._listed(node.outputs)}{',' if kernel.many else ''} = {call}", node.op)
         for value in node.outputs:
             if value.dtype is dtypes.string and not value.sizes:
@@ -148,11 +149,13 @@ class _Emitter:
         return f"step.bind({name}, [{self._listed(captures)}])"
 
     def _branches(self, out: Writer, node: Node) -> None:
-        selector = self._names.of(node.inputs[0])
-        for at, branch in enumerate(node.blocks):
-            test = selector if node.type == "If" else f"{selector} == {at}"
-            header = "else:" if at == len(node.blocks) - 1 else f"{'elif' if at else 'if'} {test}:"
-            with out.suite(header if len(node.blocks) > 1 else "if True:", node.op):
+        selector, last = self._names.of(node.inputs[0]), len(node.blocks) - 1
+        if node.type == "If":
+            headers = [f"if {selector}:", "else:"]
+        else:  # Python's compiler recurses on each `elif`, so it refuses a long chain of them.
+            headers = [*(f"if {selector} == {at}:" for at in range(last)), f"if not 0 <= {selector} < {last}:"]
+        for header, branch in zip(headers, node.blocks, strict=True):
+            with out.suite(header, node.op):
                 remaining = self._block(out, branch)
                 self._move(out, node.outputs, branch.results)
                 self._release(out, remaining)

@@ -34,9 +34,20 @@ def _device_for(node: Node, placer: Placer) -> int:
     for value in node.inputs:
         # A TensorArray changes in place, so its ops come to it.
         stays = value.dtype is dtypes.variant and node.effect is not Effect.RANDOM and not handles_of(node.op)
-        if value.device is not None and (stays or (node.type in _FOLLOWERS and placer.is_free(node.op))):
+        if value.device is not None and (stays or _follows(node, placer)):
             return value.device
     return device
+
+
+def _follows(node: Node, placer: Placer) -> bool:
+    return node.type in _FOLLOWERS and placer.is_free(node.op)
+
+
+def _device_that_computes(value: Value, placer: Placer, default: int) -> int:
+    """Where a value that has not been placed yet is likely to be."""
+    while value.node is not None and _follows(value.node, placer):
+        value = value.node.inputs[0]
+    return default if value.node is None else placer.device_of(value.node.op)
 
 
 def _place_loop(loop: Node, placer: Placer) -> None:
@@ -46,7 +57,7 @@ def _place_loop(loop: Node, placer: Placer) -> None:
         if parameter.dtype is dtypes.variant:
             parameter.device = _device_or(initial, loop.device)
         else:
-            parameter.device = placer.device_of(following.node.op) if following.node else loop.device
+            parameter.device = _device_that_computes(following, placer, loop.device)
     for parameter, tape in zip(body.parameters, loop.inputs[carried:], strict=True):
         parameter.device = _device_or(tape, loop.device)
     place(head, placer)
@@ -70,7 +81,7 @@ def _place_functions(owner: Node, placer: Placer) -> None:
             for value in block.parameters:
                 value.device = owner.device
             for node in block.nodes:
-                node.device = placer.device_of(node.op) if node.effect is Effect.RANDOM else owner.device
+                node.device = owner.device
                 for value in node.outputs + [value for value in node.inputs if value.resource is not None]:
                     value.device = owner.device
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 
-from rayflow.compiler.ir import Block, Node, blocks_within, predecessors
+from rayflow.compiler.ir import Block, Node, blocks_within, predecessors, within
 from rayflow.graph.registry import Effect
 
 
@@ -38,7 +38,7 @@ def _reads_before_writes(nodes: list[Node], before: list[set[int]]) -> list[int]
     first_reader = [never] * len(nodes)
     after: list[list[int]] = [[] for _ in nodes]
     for at in reversed(range(len(nodes))):
-        if nodes[at].effect is Effect.READS:
+        if any(node.effect is Effect.READS for node in within(nodes[at])):
             first_reader[at] = at
         for earlier in before[at]:
             first_reader[earlier] = min(first_reader[earlier], first_reader[at])
