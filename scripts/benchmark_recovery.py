@@ -1,0 +1,138 @@
+"""What it costs to survive faults: a periodic save's pause, recovery's toll on each step, and a killed actor.
+
+python scripts/benchmark_recovery.py [save] [toll] [kill] [--mib 512] [--folder DIR]
+"""
+
+import argparse
+import os
+import signal
+import statistics
+import tempfile
+import time
+
+import numpy as np
+
+import rayflow as tf
+
+ROW = 1024
+TABLES = 4
+
+
+def seconds_for(call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def mlp() -> tuple[list, dict]:
+    """The fetches and feeds of an Adam step on 128 examples, for layers of 784, 256, 256 and 10."""
+    rng = np.random.default_rng(0)
+    images, labels = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int64, [None])
+    x = images
+    for inputs, outputs in [(784, 256), (256, 256), (256, 10)]:
+        weights = tf.Variable(rng.normal(0, inputs**-0.5, (inputs, outputs)).astype(np.float32))
+        logits = tf.matmul(x, weights) + tf.Variable(np.zeros(outputs, np.float32))
+        x = tf.nn.relu(logits)
+    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits))
+    feeds = {images: rng.normal(size=(128, 784)).astype(np.float32), labels: rng.integers(10, size=128)}
+    return [loss, tf.train.AdamOptimizer(1e-4).minimize(loss)], feeds
+
+
+class SaveWatch(tf.train.CheckpointSaverListener):
+    """Notes which steps each save began and ended in."""
+
+    def __init__(self, step_times: list[float]) -> None:
+        self.step_times, self.began, self.ended = step_times, [], []
+
+    def before_save(self, session: tf.Session, step: int) -> None:
+        self.began.append(len(self.step_times))
+
+    def after_save(self, session: tf.Session, step: int) -> None:
+        self.ended.append(len(self.step_times))
+
+
+def save_pause(target: str, options: argparse.Namespace) -> None:
+    """Each step changes one row of every Variable. It is quick, but during a save it must first copy them all."""
+    rows = (options.mib << 20) // (4 * ROW * TABLES)
+    tables = [tf.get_variable(f"table{n}", [rows, ROW], initializer=tf.ones_initializer()) for n in range(TABLES)]
+    updates = [tf.scatter_add(table, [0], tf.ones([1, ROW])) for table in tables]
+    step = tf.group(tf.assign_add(tf.train.get_or_create_global_step(), 1), *updates)
+    array, times = np.ones(options.mib << 18, np.float32), []
+    copies = [seconds_for(lambda: np.copy(array)) for _ in range(3)]
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        watch, scaffold = SaveWatch(times), tf.train.Scaffold(saver=tf.train.Saver(max_to_keep=1))
+        hook = tf.train.CheckpointSaverHook(folder, save_secs=3, scaffold=scaffold, listeners=[watch])
+        with tf.train.SingularMonitoredSession([hook], scaffold, target) as sess:
+            while len(watch.ended) <= options.rounds:
+                times.append(seconds_for(lambda: sess.run(step)))
+            saves = list(zip(watch.began, watch.ended, strict=False))[1:]  # The first is made before training.
+    copies += [seconds_for(lambda: np.copy(array)) for _ in range(3)]
+    usual, copy = statistics.median(times), statistics.median(copies)
+    pause = statistics.median(sum(times[began : began + 2]) - 2 * usual for began, _ in saves)
+    later = statistics.median(max(times[began + 2 : ended + 1], default=0) for began, ended in saves)
+    writing = statistics.median(sum(times[began : ended + 1]) for began, ended in saves)
+    print(
+        f"save of {options.mib} MiB {'on an actor' if target else 'in this process'}: a pause of {pause * 1e3:.0f} ms, "
+        f"{pause / copy:.2f} times np.copy's {copy * 1e3:.0f} ms. It is whole after {writing:.2f} s; "
+        f"the slowest other step meanwhile takes {later * 1e3:.1f} ms, and the usual one {usual * 1e3:.2f} ms."
+    )
+
+
+def save(options: argparse.Namespace) -> None:
+    for target in ("", "ray"):
+        with tf.Graph().as_default():
+            save_pause(target, options)
+
+
+def toll(options: argparse.Namespace) -> None:
+    """Two sessions take turns. Means count the snapshots, which medians would leave out."""
+    fetches, feeds = mlp()
+
+    def mean_step(sess: tf.Session, steps: int) -> float:
+        return statistics.fmean(seconds_for(lambda: sess.run(fetches, feeds)) for _ in range(steps))
+
+    with tf.Session("ray") as plain, tf.Session("ray", recover=True) as recovering:
+        for sess in (plain, recovering):
+            sess.run(tf.global_variables_initializer())
+            mean_step(sess, 1000)
+        turns = [(mean_step(plain, 200), mean_step(recovering, 200)) for _ in range(4 * options.rounds)]
+    without, with_it = map(statistics.fmean, zip(*turns, strict=True))
+    print(
+        f"mlp on an actor: {without * 1e3:.3f} ms a step, and {with_it * 1e3:.3f} ms with recover=True "
+        f"({with_it / without - 1:+.1%})."
+    )
+
+
+def kill(options: argparse.Namespace) -> None:
+    """The log line of each recovery says how many runs it replayed."""
+    fetches, feeds = mlp()
+    times = []
+    with tf.Session("ray", recover=True) as sess:
+        sess.run(tf.global_variables_initializer())
+        for _ in range(options.rounds):
+            for _ in range(300):
+                sess.run(fetches, feeds)
+            os.kill(sess.list_devices()[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            times.append(seconds_for(lambda: sess.run(fetches, feeds)))
+    print(f"from a SIGKILL to the next finished step: {statistics.median(times):.2f} s, at most {max(times):.2f} s.")
+
+
+MEASURES = {"save": save, "toll": toll, "kill": kill}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="MEASURE", help=f"{', '.join(MEASURES)} (default: all)")
+    parser.add_argument("--mib", type=int, default=512, help="the size of the saved Variables (default: 512)")
+    parser.add_argument("--folder", help="where to save (default: the temporary folder)")
+    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
+    options = parser.parse_args()
+    if not set(options.names) <= set(MEASURES) or min(options.mib, options.rounds) < 1:
+        parser.error(f"the measures are {', '.join(MEASURES)}, and --mib and --rounds must be positive")
+    for name in options.names or MEASURES:
+        with tf.Graph().as_default():
+            MEASURES[name](options)
+
+
+if __name__ == "__main__":
+    main()
