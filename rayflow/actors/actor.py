@@ -18,7 +18,6 @@ from typing import Any
 
 import cloudpickle
 import ray
-from threadpoolctl import threadpool_limits
 
 from rayflow import errors
 from rayflow.actors.device import Device, DeviceAttributes
@@ -114,6 +113,8 @@ class DeviceActor:
         surroundings: Surroundings | None,
     ) -> DeviceAttributes:
         """Become a new, empty device."""
+        from threadpoolctl import threadpool_limits  # Not in the driver, whose environment it would add to.
+
         if surroundings is not None:
             surroundings.adopt()
         # The variables are for the libraries that have not been loaded yet.

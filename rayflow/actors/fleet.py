@@ -40,7 +40,8 @@ class Fleet:
         # A number for the last time that each actor was made a new device.
         self.openings: dict[int, int] = {}
         self.closed = False
-        self.steps_begun = 0
+        # How many steps the session has been asked for, for messages.
+        self.step = 0
         # What became of each device that has been lost and not yet replaced.
         self.lost: dict[int, str] = {}
 
@@ -149,7 +150,7 @@ class Fleet:
         return f"Device {where.name} (process {where.pid} on node {where.node})"
 
     def _loss(self, device: int, how: str) -> DeviceLostError:
-        self.lost.setdefault(device, f"{self._describe(device)} {how} at step {self.steps_begun} of this session")
+        self.lost.setdefault(device, f"{self._describe(device)} {how} at step {self.step} of this session")
         return DeviceLostError(errors.UNAVAILABLE, self.lost[device])
 
     def check(self, devices: Collection[int]) -> None:

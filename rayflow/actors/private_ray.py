@@ -6,6 +6,7 @@ import atexit
 import logging
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -14,7 +15,9 @@ from pathlib import Path
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import node, ray_constants, worker
+
+from rayflow.actors import reaper
 
 # Ray's own processes read these. The first makes the node's address 127.0.0.1, on every system.
 _SETTINGS = {
@@ -23,7 +26,7 @@ _SETTINGS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ENABLE_AUTO_CONNECT": "0",
 }
-# Ray's sockets lie 70 characters below its folder, and the path of a socket may have 103.
+# Ray's sockets lie 90 characters below the folder for temporary files, and the path of a socket may have 103.
 _MAX_PARENT_LENGTH = 12
 
 
@@ -33,7 +36,8 @@ def start() -> None:
     if len(parent) > _MAX_PARENT_LENGTH and os.name == "posix":
         parent = "/tmp"
     folder = tempfile.mkdtemp(prefix="rayflow-", dir=parent)
-    atexit.register(_stop, folder, os.getpid())
+    helpers: list[subprocess.Popen[bytes]] = []
+    atexit.register(_stop, folder, os.getpid(), helpers)
     environment = dict(os.environ)
     with ExitStack() as settings:
         settings.callback(_set_environment, environment)
@@ -43,7 +47,20 @@ def start() -> None:
         settings.enter_context(mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         # Even with the dashboard and usage statistics off, this server asks three clouds' metadata addresses.
         settings.enter_context(mock.patch.object(node.Node, "start_api_server"))
-        ray.init(address="local", include_dashboard=False, num_gpus=0, logging_level=logging.ERROR, _temp_dir=folder)
+        # The session reports a lost actor itself, in the terms of its devices.
+        settings.enter_context(mock.patch.object(worker, "listen_error_messages", lambda *args: None))
+        # Ray opens the folder that it is given to everyone, so it gets one inside ours.
+        inner = os.path.join(folder, "r")
+        ray.init(address="local", include_dashboard=False, num_gpus=0, logging_level=logging.ERROR, _temp_dir=inner)
+    helpers.append(_start_reaper(folder))
+
+
+def _start_reaper(folder: str) -> subprocess.Popen[bytes]:
+    assert worker._global_node is not None
+    (raylet,) = worker._global_node.all_processes[ray_constants.PROCESS_TYPE_RAYLET]
+    command = [sys.executable, "-P", reaper.__file__, str(os.getpid()), str(raylet.process.pid), folder]
+    silent = subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
 
 
 def _import_path() -> list[str]:
@@ -53,9 +70,12 @@ def _import_path() -> list[str]:
     return [*filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)), *checkout]
 
 
-def _stop(folder: str, owner: int) -> None:
+def _stop(folder: str, owner: int, helpers: list[subprocess.Popen[bytes]]) -> None:
     if os.getpid() == owner:
         ray.shutdown()
+        for helper in helpers:
+            helper.kill()
+            helper.wait()
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -61,6 +61,8 @@ class ActorHost:
     def __init__(self, options: HostOptions, seed: int) -> None:
         self.seed = seed
         self.answer_call: driver_calls.Answerer = driver_calls.answer_afresh
+        # Off while steps are being run for a second time.
+        self.counts_steps = True
         self._fleet = Fleet(options)
         self._generation = 0
         self._forgotten: list[deque[int]] = [deque() for _ in options.names]
@@ -112,7 +114,7 @@ class ActorHost:
         self, loaded: _Loaded, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 1
     ) -> list[Array]:
         programs, fleet = loaded.programs, self._fleet
-        fleet.steps_begun += 1
+        fleet.step += self.counts_steps
         if loaded.generation != self._generation:
             self._send_programs(loaded)
         times = times if len(programs) == 1 else 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from rayflow.graph import hooks
 from rayflow.graph.defaults import GraphKeys, add_to_collection, get_default_graph
 from rayflow.graph.stacks import get_default_session
 from rayflow.graph.tensors import Operation, Tensor, attrs_of
+from rayflow.kernels.resources import State
 from rayflow.queues.coordinator import Coordinator
 from rayflow.queues.queues import QueueBase
 
@@ -34,6 +35,8 @@ class _Crew:
 
     coord: Coordinator | None
     running: int
+    # Recovery ends the threads of one epoch, and starts others for the next.
+    epoch: int
     # Why its queue was closed before the input ended, if it was.
     failure: BaseException | None = None
 
@@ -91,30 +94,29 @@ class QueueRunner:
         self, sess: Any, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
     ) -> list[threading.Thread]:
         """A thread for each op, and with `coord` one that closes the queue on a stop. None if some still run."""
+        epoch = sess._begin_runners()
         with _lock:
             crews = _crews.setdefault(sess, {})
             if self in crews and crews[self].running:
                 return []
-            crew = crews[self] = _Crew(coord, len(self.enqueue_ops))
+            crew = crews[self] = _Crew(coord, len(self.enqueue_ops), epoch)
             self.exceptions_raised = []
+        threads = self._enqueuing_threads(sess, crew)
+        if coord is not None:
+            name = f"QueueRunnerThread-{self.name}-close"
+            threads.append(threading.Thread(target=self._cancel_on_stop, args=(sess, coord), name=name))
+        return _launched(threads, coord, daemon, start)
+
+    def _enqueuing_threads(self, sess: Any, crew: _Crew) -> list[threading.Thread]:
         name = f"QueueRunnerThread-{self.name}"
-        threads = [
+        return [
             threading.Thread(target=self._run, args=(sess, op, crew), name=f"{name}-{getattr(op, 'name', op)}")
             for op in self.enqueue_ops
         ]
-        if coord is not None:
-            threads.append(threading.Thread(target=self._cancel_on_stop, args=(sess, coord), name=f"{name}-close"))
-        for thread in threads:
-            thread.daemon = daemon or thread.daemon
-            if coord is not None:
-                coord.register_thread(thread)
-            if start:
-                thread.start()
-        return threads
 
     def _run(self, sess: Any, op: Any, crew: _Crew) -> None:
         try:
-            _repeat_until_stopped(sess, op, crew.coord)
+            _repeat_until_stopped(sess, op, crew)
         except self.queue_closed_exception_types as error:
             crew.failure = crew.failure or getattr(error, "_producer_error", None)
         except Exception as error:
@@ -124,7 +126,8 @@ class QueueRunner:
                 crew.running -= 1
                 last = crew.running == 0
             if last:
-                _run_quietly(sess, self.close_op)
+                with _quietly():
+                    sess._repeat(self.close_op, 1, crew.epoch)
 
     def _report(self, sess: Any, error: Exception, crew: _Crew) -> None:
         # Closing a session cancels the runs of its threads, and that is no fault.
@@ -138,23 +141,46 @@ class QueueRunner:
 
     def _cancel_on_stop(self, sess: Any, coord: Coordinator) -> None:
         coord.wait_for_stop()
-        _run_quietly(sess, self.cancel_op)
+        with _quietly():
+            sess.run(self.cancel_op)
 
 
-def _repeat_until_stopped(sess: Any, op: Any, coord: Coordinator | None) -> None:
+def _launched(
+    threads: list[threading.Thread], coord: Coordinator | None, daemon: bool, start: bool
+) -> list[threading.Thread]:
+    for thread in threads:
+        thread.daemon = daemon or thread.daemon
+        if coord is not None:
+            coord.register_thread(thread)
+        if start:
+            thread.start()
+    return threads
+
+
+def _restart(sess: Any, states: Mapping[Operation, State], epoch: int) -> None:
+    """Give new threads to each runner whose queue is open in the restored `states`, even one that had ended."""
+    for runner, old in _crews_of(sess).items():
+        if old.epoch < epoch and not states.get(_queue_op(runner), {}).get("closed"):
+            with _lock:
+                crew = _crews[sess][runner] = _Crew(old.coord, len(runner.enqueue_ops), epoch)
+            _launched(runner._enqueuing_threads(sess, crew), crew.coord, daemon=True, start=True)
+
+
+def _repeat_until_stopped(sess: Any, op: Any, crew: _Crew) -> None:
     # A session's timeout is meant for one run, and would cover all the runs of a call.
     times, most = 1, 1 if sess._timeout else _MAX_REPEATS
-    while coord is None or not coord.should_stop():
+    # A replay needs the input that came before the stop.
+    while crew.coord is None or not crew.coord.should_stop() or sess._is_replaying:
         started = time.monotonic()
-        sess._repeat(op, times)
+        if not sess._repeat(op, times, crew.epoch):
+            return
         quick = time.monotonic() - started < _CALL_SECS
         times = min(2 * times, most) if quick else max(1, times // 2)
 
 
-def _run_quietly(sess: Any, op: Any) -> None:
-    """Close a queue, unless its session or its device has gone, which the consumer will find out for itself."""
-    with suppress(errors.OpError, RuntimeError):
-        sess.run(op)
+def _quietly() -> suppress:
+    """For closing a queue whose session or device may have gone, which the consumer will find out for itself."""
+    return suppress(errors.OpError, RuntimeError)
 
 
 def _from_def(definition: Any, scope: str | None) -> tuple[Any, ...]:
@@ -241,4 +267,5 @@ def _blame_producer(sess: Any, error: Any) -> None:
 
 
 hooks.stall_checks.append(_check_runners_started)
+hooks.restarts.append(_restart)
 hooks.error_notes.append(_blame_producer)

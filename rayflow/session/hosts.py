@@ -6,6 +6,7 @@ import os
 import secrets
 import sys
 
+from rayflow.actors.failures import RunError, unlocated
 from rayflow.actors.host import Host, HostOptions
 from rayflow.actors.local import LocalHost
 from rayflow.session.config import ConfigProto
@@ -34,10 +35,16 @@ def open_host(target: str, config: ConfigProto, recovers: bool) -> Host:
     names, seed, threads = device_names(config), secrets.randbits(63), config.intra_op_parallelism_threads
     if len(names) == 1 and not target and not _has_cluster():
         return LocalHost(names[0], seed, threads)
+    had_client_mode = "RAY_CLIENT_MODE" in os.environ
     from rayflow.actors.remote import ActorHost
 
+    if not had_client_mode:
+        os.environ.pop("RAY_CLIENT_MODE", None)  # Importing Ray sets it, to its default.
     timeouts = config.start_timeout_in_ms / 1000, config.replacement_timeout_in_ms / 1000
-    return ActorHost(HostOptions(target, names, threads, *timeouts, recovers), seed)
+    try:
+        return ActorHost(HostOptions(target, names, threads, *timeouts, recovers), seed)
+    except RunError as failure:
+        raise unlocated(failure) from failure.__cause__
 
 
 def _has_cluster() -> bool:

@@ -190,7 +190,7 @@ class Session:
         with reported(self):
             return self._recovery.begin_runners() if self._recovery else 0
 
-    def _repeat(self, op: Any, times: int, epoch: int = 0) -> bool:
+    def _repeat(self, op: Any, times: int, epoch: int) -> bool:
         """Run `op` up to `times` times in one call. False if recovery has handed the work to a later epoch."""
         plan = self._plan([op], ())
         plan.last_used = self._last_run = next(self._planner.clock)

@@ -196,6 +196,7 @@ class Recovery:
     def _attempt(self, epoch: int, losses: dict[str, None]) -> int:
         """Replace, restore and replay, noting what was lost. Returns the number of runs replayed."""
         gate, host = self._gate, self._host
+        host.counts_steps = False
         host.wipe()
         losses |= dict.fromkeys(host.losses)
         with gate.changed:
@@ -210,4 +211,5 @@ class Recovery:
             for restart in hooks.restarts:
                 restart(session, states, epoch)
         replay(gate, runs, epoch)
+        host.counts_steps = True
         return len(runs)
