@@ -58,9 +58,7 @@ def train(source: str, folder: str, last_step: int) -> None:
         loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=y, logits=logits))
     update = tf.train.AdamOptimizer(1e-3).minimize(loss, step, colocate_gradients_with_ops=True)
 
-    class Reporter(tf.train.SessionRunHook, tf.train.CheckpointSaverListener):
-        """Tells the watcher which processes the devices are, and when a save begins."""
-
+    class ReportDevices(tf.train.SessionRunHook):
         def after_create_session(self, session: Any, coord: Any) -> None:
             threading.Thread(target=self.follow, args=(session,), daemon=True).start()
 
@@ -72,12 +70,13 @@ def train(source: str, folder: str, last_step: int) -> None:
                         report(devices=(known := devices))
                     time.sleep(0.002)
 
+    class ReportSaves(tf.train.CheckpointSaverListener):
         def before_save(self, session: Any, global_step_value: int) -> None:
             report(saving=int(global_step_value))
 
     told_to_stop = threading.Event()
     threading.Thread(target=lambda: (os.read(0, 1), told_to_stop.set()), daemon=True).start()
-    hooks = [Reporter(), tf.train.CheckpointSaverHook(folder, save_steps=50, listeners=[Reporter()])]
+    hooks = [ReportDevices(), tf.train.CheckpointSaverHook(folder, save_steps=50, listeners=[ReportSaves()])]
     options = {"save_checkpoint_secs": None, "config": tf.ConfigProto(device_count={"CPU": 2})}
     with tf.train.MonitoredTrainingSession(checkpoint_dir=folder, hooks=hooks, **options) as sess:
         buffers = np.empty((BATCH, FEATURES), np.float32), np.empty(BATCH, np.int64)  # Filled again for each step.
