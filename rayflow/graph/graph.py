@@ -10,7 +10,9 @@ from contextlib import AbstractContextManager
 from types import FrameType
 from typing import Any
 
-from rayflow.graph import regions, shapes, stacks
+import numpy as np
+
+from rayflow.graph import dtypes, regions, shapes, stacks
 from rayflow.graph.registry import OP_DEFS, OutputSpec, check_dtypes
 from rayflow.graph.scopes import ScopedGraph
 from rayflow.graph.tensors import Operand, Operation, Tensor, is_variable
@@ -92,7 +94,8 @@ class Graph(ScopedGraph):
         op._region, op._regions = scopes.region, owns
         op._gradient_override = scopes.gradient_overrides.get(op_type)
         if scopes.control_inputs:
-            op.control_inputs = regions.visible_control_inputs(scopes.region, list(scopes.control_inputs))
+            awaited = [self._out_of_branches(other) for other in scopes.control_inputs]
+            op.control_inputs = regions.visible_control_inputs(scopes.region, awaited)
         scopes.choose_device(op)
         for region in owns:
             region.owner = op
@@ -122,6 +125,24 @@ class Graph(ScopedGraph):
             read.device = tensor.device
             return read.outputs[0]
         return regions.capture(self._scopes.region, tensor)
+
+    def _out_of_branches(self, op: Operation) -> Operation:
+        """What to wait for in place of an op in a finished cond, such as an update that was added to a collection.
+
+        It is done once `op` is, or once another branch has been chosen.
+        """
+        while (home := op._region) and home.kind is regions.Kind.BRANCH and (cond := home.owner):
+            if home in regions.enclosing(self._scopes.region):
+                break
+            if op not in home.stand_ins:
+                attrs = {"value": np.array(True), "dtype": dtypes.bool}
+                for branch in cond._regions:
+                    with self._scopes.changed(region=branch, control_inputs=(op,) if branch is home else ()):
+                        branch.results += self._add_op("Const", (), None, attrs).outputs
+                with self._scopes.changed(region=home.parent, control_inputs=()):
+                    home.stand_ins[op] = self._add_op("Identity", [add_output(cond, (dtypes.bool, ()))], None, {})
+            op = home.stand_ins[op]
+        return op
 
     def get_operations(self) -> list[Operation]:
         """Every op, in the order of creation."""

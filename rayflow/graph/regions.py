@@ -40,6 +40,8 @@ class Region:
         self.captures: dict[Tensor, None] = {}
         # For tensors inside, the outputs that the owner has been given so that gradients can use them.
         self.saved: dict[Tensor, Tensor] = {}
+        # For ops inside a branch, the ops outside it that others can wait for in their place.
+        self.stand_ins: dict[Operation, Operation] = {}
         # A region that computes another's gradient may use that one's tensors, through `recall`.
         self.forward: Region | None = None
         self.recall: Callable[[Tensor], Tensor] = lambda tensor: tensor

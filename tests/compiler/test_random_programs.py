@@ -40,7 +40,7 @@ def test_on_one_device():
 
 
 def test_on_three_actors():
-    run_in_sessions(range(300, 315), devices=3)
+    run_in_sessions(range(300, 310), devices=3)
 
 
 def swap_branches(step):

@@ -73,6 +73,23 @@ def test_clearing_control_dependencies_leaves_the_regions_around():
     assert run([one_trip(lambda x: tf.cond(x > 0, untaken, lambda: x), 0), *made]) == [0, 5]
 
 
+def test_an_update_made_inside_conds_can_be_waited_for_outside():
+    x, count = tf.placeholder(tf.float32, []), tf.Variable(0)
+
+    def counted(y):
+        tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, tf.assign_add(count, 1))
+        return y * y
+
+    y = true_branch(lambda y: true_branch(counted, y), x)
+    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
+        seen = tf.identity(count)
+    (gradient,) = tf.gradients(y, x)
+    with tf.Session() as sess:
+        sess.run(count.initializer)
+        assert sess.run([y, gradient], {x: 3}) == [9, 6]
+        assert [sess.run(seen, {x: value}) for value in (1, -1, 1)] == [1, 1, 2]
+
+
 def test_conds_and_loops_pass_on_versions_of_one_tensor_array():
     first, second = tf.TensorArray(tf.float32, 1), tf.TensorArray(tf.float32, 2)
     with pytest.raises(ValueError, match="two TensorArrays"):
