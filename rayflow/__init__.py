@@ -31,3 +31,5 @@ from rayflow.ops.strings import *
 from rayflow.ops.variables import *
 from rayflow.queues import *
 from rayflow.session import *
+
+__version__ = "0.1.0"

@@ -195,9 +195,12 @@ class Fleet:
     def results(self, calls: Mapping[int, Any]) -> dict[int, Any]:
         """What a call to each of some devices returns. Raises the first failure."""
         pending, results = {call: device for device, call in calls.items()}, {}
+        openings = dict(self.openings)
         while pending:
             for call in ray.wait(list(pending), timeout=TICK_SECONDS)[0]:
                 device = pending.pop(call)
+                if self.openings[device] != openings[device]:  # Its failure would say nothing of the new actor.
+                    raise RunError(errors.UNAVAILABLE, f"{self.devices[device].name} has been restored meanwhile.")
                 results[device] = self.outcome(device, call)
                 if isinstance(results[device], RunError):
                     raise results[device]

@@ -53,4 +53,6 @@ def call_driver(*args: Any, step: StepContext, function: DriverFunction) -> Gene
     future = step.device.call_driver(function, *args, element=step.element)
     if not future.done():
         yield future
+    elif step.cancelled:  # It was called on this very thread, and took too long.
+        step.stop()
     return future.result()

@@ -25,7 +25,7 @@ import inspect
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 Array: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -100,6 +100,10 @@ class StepContext(Protocol):
     element: int | None
     # Notes that last for this step alone.
     scratch: dict[Any, Any]
+    cancelled: bool
+
+    def stop(self) -> NoReturn:
+        """End a step that is `cancelled`."""
 
     @property
     def device(self) -> DeviceContext:

@@ -254,21 +254,3 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self._entered.pop().close()
         self.close()
-
-
-class InteractiveSession(Session):
-    """A session that is the default from its creation until it is closed, for shells and notebooks."""
-
-    def __init__(
-        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None, *, recover: bool = False
-    ) -> None:
-        super().__init__(target, graph, config, recover=recover)
-        self._defaults = ExitStack()
-        self._defaults.enter_context(self.as_default())
-        if graph is not None:
-            self._defaults.enter_context(graph.as_default())
-
-    def close(self) -> None:
-        """Close it, and stop being the default."""
-        super().close()
-        self._defaults.close()

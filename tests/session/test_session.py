@@ -4,6 +4,7 @@ import os
 import threading
 import traceback
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -136,6 +137,12 @@ def test_a_timeout_ends_an_endless_loop(either_host):
         assert_devices_are_idle(sess)
 
 
+def test_a_timeout_fails_a_run_whose_py_func_is_slow(either_host):
+    slow = tf.py_func(lambda: threading.Event().wait(0.5), [], tf.bool)
+    with tf.Session(config=either_host) as sess, pytest.raises(tf.errors.DeadlineExceededError):
+        sess.run(slow, options=tf.RunOptions(timeout_in_ms=100))
+
+
 @pytest.mark.parametrize("build", [endless_loop, lambda: tf.FIFOQueue(1, tf.int32).dequeue()])
 def test_ctrl_c_ends_a_run(either_host, build):
     started = threading.Event()
@@ -205,6 +212,17 @@ def test_a_dropped_session_gives_its_actors_to_the_next_wiped(two_devices):
     with sess:
         assert {device.pid for device in sess.list_devices()} == pids
         assert not sess.run(tf.is_variable_initialized(v))
+
+
+def test_an_interactive_session_that_another_has_displaced_can_be_dropped():
+    dropped = weakref.ref(tf.InteractiveSession())
+    assert tf.get_default_session() is dropped()
+    kept = tf.InteractiveSession()
+    assert dropped() is None
+    tf.InteractiveSession().close()
+    assert tf.get_default_session() is kept
+    kept.close()
+    assert tf.get_default_session() is None
 
 
 def test_a_partial_run_refuses_what_it_cannot_do_and_goes_on(either_host):
