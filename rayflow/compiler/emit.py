@@ -94,8 +94,11 @@ class _Emitter:
     # Nodes
 
     def _node(self, out: Writer, node: Node) -> None:
-        if not self._alone and (node.blocks or node.op._def.costly) and node.type not in ("_Send", "_Recv"):
+        costly = node.op._def.costly and node.type not in ("_Send", "_Recv")
+        if not self._alone and (node.blocks or costly):
             out.line("step.flush()")
+        if costly:
+            out.line(_CHECK_CANCELLED)
         released = self._releases.get(node, [])
         if node.type == "While":
             self._loop(out, node)

@@ -229,3 +229,12 @@ def test_two_loops_of_one_step_take_turns_at_a_queue(seed):
     with tf.device("/cpu:2"):
         produced = tf.while_loop(lambda i: i < 25, produce, [0])
     assert Simulation(3, seed).run([total, produced]) == [300, 25]
+
+
+def test_closing_the_session_ends_a_step_at_its_next_costly_op():
+    sess, reached = tf.Session(), []
+    with tf.control_dependencies([tf.py_func(sess.close, [], [], stateful=False)]):
+        later = tf.py_func(lambda: reached.append(True), [], [], stateful=False)
+    with pytest.raises(tf.errors.CancelledError):
+        sess.run(later)
+    assert not reached

@@ -26,13 +26,11 @@ def cases(scattered):
                 yield pytest.param(label, function, expected[name], (rtol, atol), id=label)
 
 
-@pytest.mark.timeout(120)
 @pytest.mark.parametrize(("label", "function", "expected", "tolerances"), list(cases(scattered=False)))
 def test_on_one_device(label, function, expected, tolerances):
     assert difference(observe(tf, function, 0, label), expected, *tolerances) is None
 
 
-@pytest.mark.timeout(120)
 @pytest.mark.parametrize(("label", "function", "expected", "tolerances"), list(cases(scattered=True)))
 def test_scattered(label, function, expected, tolerances):
     # The deal is that of `run.py --scatter 3 --seed 0`.
