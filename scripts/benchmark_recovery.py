@@ -16,6 +16,8 @@ import rayflow as tf
 
 ROW = 1024
 TABLES = 4
+REST_SECONDS = 3
+SAVE_EVERY_STEPS = 10**9
 
 
 def seconds_for(call) -> float:
@@ -38,43 +40,48 @@ def mlp() -> tuple[list, dict]:
     return [loss, tf.train.AdamOptimizer(1e-4).minimize(loss)], feeds
 
 
-class SaveWatch(tf.train.CheckpointSaverListener):
-    """Notes which steps each save began and ended in."""
-
-    def __init__(self, step_times: list[float]) -> None:
-        self.step_times, self.began, self.ended = step_times, [], []
-
-    def before_save(self, session: tf.Session, step: int) -> None:
-        self.began.append(len(self.step_times))
+class SaveCounter(tf.train.CheckpointSaverListener):
+    whole = 0
 
     def after_save(self, session: tf.Session, step: int) -> None:
-        self.ended.append(len(self.step_times))
+        self.whole += 1
 
 
 def save_pause(target: str, options: argparse.Namespace) -> None:
-    """Each step changes one row of every Variable. It is quick, but during a save it must first copy them all."""
+    """Each step changes one row of every Variable. It is quick, but during a save it must first copy them all.
+
+    Saves and copies take turns, with the same rest before each. On a virtual machine, a copy that follows another
+    at once can be many times quicker, because it gets memory that the host has not yet taken back.
+    """
     rows = (options.mib << 20) // (4 * ROW * TABLES)
     tables = [tf.get_variable(f"table{n}", [rows, ROW], initializer=tf.ones_initializer()) for n in range(TABLES)]
+    stride = tf.placeholder(tf.int64, [])
     updates = [tf.scatter_add(table, [0], tf.ones([1, ROW])) for table in tables]
-    step = tf.group(tf.assign_add(tf.train.get_or_create_global_step(), 1), *updates)
-    array, times = np.ones(options.mib << 18, np.float32), []
-    copies = [seconds_for(lambda: np.copy(array)) for _ in range(3)]
+    step = tf.group(tf.assign_add(tf.train.get_or_create_global_step(), stride), *updates)
+    array, counter, rounds = np.ones(options.mib << 18, np.float32), SaveCounter(), []
+    scaffold = tf.train.Scaffold(saver=tf.train.Saver(max_to_keep=1))
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        watch, scaffold = SaveWatch(times), tf.train.Scaffold(saver=tf.train.Saver(max_to_keep=1))
-        hook = tf.train.CheckpointSaverHook(folder, save_secs=3, scaffold=scaffold, listeners=[watch])
+        hook = tf.train.CheckpointSaverHook(folder, save_steps=SAVE_EVERY_STEPS, scaffold=scaffold, listeners=[counter])
         with tf.train.SingularMonitoredSession([hook], scaffold, target) as sess:
-            while len(watch.ended) <= options.rounds:
-                times.append(seconds_for(lambda: sess.run(step)))
-            saves = list(zip(watch.began, watch.ended, strict=False))[1:]  # The first is made before training.
-    copies += [seconds_for(lambda: np.copy(array)) for _ in range(3)]
-    usual, copy = statistics.median(times), statistics.median(copies)
-    pause = statistics.median(sum(times[began : began + 2]) - 2 * usual for began, _ in saves)
-    later = statistics.median(max(times[began + 2 : ended + 1], default=0) for began, ended in saves)
-    writing = statistics.median(sum(times[began : ended + 1]) for began, ended in saves)
+
+            def timed_step(by: int = 0) -> float:
+                return seconds_for(lambda: sess.run(step, {stride: by}))
+
+            for _ in range(options.rounds):
+                time.sleep(REST_SECONDS)
+                copy, copy_again = (seconds_for(lambda: np.copy(array)) for _ in range(2))
+                usual = statistics.median(timed_step() for _ in range(20))
+                time.sleep(REST_SECONDS)
+                timed_step(SAVE_EVERY_STEPS)  # The hook sees this in the next step, and takes the state after it.
+                saves, times = counter.whole, [timed_step(), timed_step()]
+                while counter.whole == saves:
+                    times.append(timed_step())
+                rounds.append((sum(times[:2]) - 2 * usual, copy, copy_again, sum(times), max([0, *times[2:]])))
+    pause, copy, copy_again, whole, slowest = (1e3 * statistics.median(column) for column in zip(*rounds, strict=True))
     print(
-        f"save of {options.mib} MiB {'on an actor' if target else 'in this process'}: a pause of {pause * 1e3:.0f} ms, "
-        f"{pause / copy:.2f} times np.copy's {copy * 1e3:.0f} ms. It is whole after {writing:.2f} s; "
-        f"the slowest other step meanwhile takes {later * 1e3:.1f} ms, and the usual one {usual * 1e3:.2f} ms."
+        f"save of {options.mib} MiB {'on an actor' if target else 'in this process'}: a pause of {pause:.0f} ms, "
+        f"{pause / copy:.2f} times np.copy's {copy:.0f} ms (a second copy at once takes {copy_again:.0f} ms). "
+        f"It is whole after {whole:.0f} ms, and the slowest later step meanwhile takes {slowest:.1f} ms."
     )
 
 

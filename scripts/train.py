@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
 import rayflow as tf
 
@@ -237,7 +238,7 @@ def train(options: argparse.Namespace) -> None:
     tf.set_random_seed(options.seed)
     classifier = Classifier(options.model, train_data.images.shape[1:], options.workers)
     sess, resumed = open_session(options.checkpoint_dir, options.workers)
-    with sess:
+    with sess, logging_redirect_tqdm():
         step = int(sess.run(classifier.step))
         if resumed:
             print(f"resumed from step {step}", flush=True)

@@ -10,6 +10,8 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
+
 from rayflow import errors
 from rayflow.ckpt import storage, writing
 from rayflow.ckpt.index import Save, Section, ShardRecord, Slice
@@ -70,6 +72,12 @@ class Snapshot:
                 number = numbers[device, label.group, label.section is Section.RESOURCES]
                 self._layouts.setdefault(device, {}).setdefault(number, []).append((at, label))
         self._drivers_number = len(numbers)
+
+    @property
+    def declared_bytes(self) -> int:
+        """The size of its Variables, as far as the graph knows their shapes and the sizes of their elements."""
+        variables = [op.outputs[0] for op in self._frozen.ops if op.type == "VariableV2"]
+        return sum((v.shape.num_elements() or 0) * np.dtype(v.dtype.as_numpy_dtype).itemsize for v in variables)
 
     def write(self, prefix: str) -> None:
         """Make it the checkpoint `prefix`. Any thread may, while the session goes on."""

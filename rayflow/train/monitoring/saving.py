@@ -26,6 +26,8 @@ _log = logging.getLogger("rayflow")
 
 # A periodic save that failed is tried again after this long, unless the next is due sooner.
 RETRY_SECONDS = 10.0
+# A slow rate of copying, which bounds how long a writer lets the next run go first.
+_COPIED_BYTES_PER_SECOND = 256 << 20
 
 
 class CheckpointSaverListener:
@@ -51,9 +53,12 @@ class _Writer(threading.Thread):
     def __init__(self, job: jobs.Job, snapshot: Snapshot, step: int) -> None:
         super().__init__(name="rayflow-checkpoint", daemon=False)
         self.job, self.step, self.whole = job, step, False
+        self.next_run_ended = threading.Event()
         self._snapshot = snapshot
 
     def run(self) -> None:
+        # The next run copies the Variables that it changes, and writing beside it would slow that down.
+        self.next_run_ended.wait(self._snapshot.declared_bytes / _COPIED_BYTES_PER_SECOND)
         try:
             with self._snapshot:
                 self.job.write(self._snapshot, self.step)
@@ -130,8 +135,10 @@ class CheckpointSaverHook(GlobalStepHook):
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         writer = self._writer
-        if writer is not None and not writer.is_alive() and self._collect():
-            run_context.request_stop()
+        if writer is not None:
+            writer.next_run_ended.set()
+            if not writer.is_alive() and self._collect():
+                run_context.request_stop()
         if self._is_due(int(run_values.results) + 1):
             if run_context._afterwards is None:
                 self._save_if_due(run_context)
@@ -167,6 +174,7 @@ class CheckpointSaverHook(GlobalStepHook):
             writer = self._writer
             if writer is None:
                 return False
+            writer.next_run_ended.set()
             writer.join()
             self._writer = None
             if not writer.whole:
