@@ -37,6 +37,6 @@ class InteractiveSession(Session):
         was_default = get_default_session() is self
         super().close()
         self._defaults.close()
-        previous = self._displaced and self._displaced()
+        previous = None if self._displaced is None else self._displaced()
         if was_default and previous is not None and not previous._closed:
             previous._become_default()
