@@ -17,6 +17,7 @@ setup: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -e ".[examples,dev]"
+	$(BIN)/python -m compileall -q rayflow
 	$(BIN)/python -c "open('$@', 'w').write('done')"
 
 test: setup

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import functools
+import importlib
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -15,7 +16,7 @@ class DType:
     def __init__(self, name: str, enum: int, numpy_type: Any, kind: str) -> None:
         self.name = name
         self.as_datatype_enum = enum
-        self.as_numpy_dtype = numpy_type
+        self._numpy_type = numpy_type
         self.is_floating = kind == "f"
         self.is_complex = kind == "c"
         self.is_integer = kind in "iu"
@@ -23,6 +24,15 @@ class DType:
         self.is_bool = kind == "b"
         self.is_quantized = False
         self.is_numpy_compatible = kind != "?"
+
+    @functools.cached_property
+    def as_numpy_dtype(self) -> Any:
+        """NumPy's type for it."""
+        return self._numpy_type or getattr(self._library(), self.name)
+
+    def _library(self) -> Any:
+        # NumPy lacks bfloat16, and the library that has it takes longer to import than all the rest together.
+        return np if self._numpy_type else importlib.import_module("ml_dtypes")
 
     @property
     def base_dtype(self) -> DType:
@@ -57,7 +67,7 @@ class DType:
     def _limits(self) -> Any:
         if not (self.is_floating or self.is_integer):
             raise TypeError(f"{self.name} has no lowest or highest value.")
-        return (ml_dtypes.finfo if self.is_floating else np.iinfo)(self.as_numpy_dtype)
+        return (self._library().finfo if self.is_floating else np.iinfo)(self.as_numpy_dtype)
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
         """Whether `other` names this type."""
@@ -86,7 +96,7 @@ class DType:
 
 # The numbers are those of TensorFlow's DataType enum, which its files use.
 float16 = half = DType("float16", 19, np.float16, "f")
-bfloat16 = DType("bfloat16", 14, ml_dtypes.bfloat16, "f")
+bfloat16 = DType("bfloat16", 14, None, "f")
 float32 = DType("float32", 1, np.float32, "f")
 float64 = double = DType("float64", 2, np.float64, "f")
 complex64 = DType("complex64", 8, np.complex64, "c")
@@ -118,7 +128,7 @@ ALL = VALUES | {resource, variant}
 
 _BY_NAME = {dtype.name: dtype for dtype in ALL} | {"half": float16, "float": float32, "double": float64}
 _BY_ENUM = {dtype.as_datatype_enum: dtype for dtype in ALL}
-_BY_NUMPY = {np.dtype(dtype.as_numpy_dtype): dtype for dtype in VALUES}
+_BY_NUMPY = {np.dtype(dtype.as_numpy_dtype): dtype for dtype in VALUES - {bfloat16}}
 _BY_PYTHON = {float: float32, builtins.bool: bool}
 
 
@@ -136,6 +146,7 @@ def as_dtype(type_value: Any) -> DType:
     elif isinstance(type_value, (type, np.dtype)):
         numpy_type = np.dtype(type_value)
         found = string if numpy_type.kind in "SU" else _BY_NUMPY.get(numpy_type.newbyteorder("="))
+        found = found or (bfloat16 if numpy_type.name == "bfloat16" else None)
     if found is None:
         raise TypeError(f"Cannot convert {type_value!r} to a dtype. Use one such as tf.float32 or tf.int64.")
     return found

@@ -6,12 +6,23 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from rayflow.kernels.registry import Array
 
-HALVES = frozenset({np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)})
+
+def is_half(dtype: np.dtype) -> bool:
+    """Whether it is float16 or bfloat16, whose kind is V."""
+    return dtype.itemsize == 2 and dtype.kind in "fV"
+
+
+def float_info(dtype: Any) -> Any:
+    """`np.finfo`, for bfloat16 too. Its library is slow to import, so only those who use the type wait for it."""
+    if np.dtype(dtype).kind != "V":
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
 
 
 def widened(function: Callable[..., Any], *, at: int = 0) -> Callable[..., Any]:
@@ -20,7 +31,7 @@ def widened(function: Callable[..., Any], *, at: int = 0) -> Callable[..., Any]:
     @functools.wraps(function)
     def run(*inputs: Array, **attrs: Any) -> Any:
         dtype = inputs[at].dtype
-        if dtype not in HALVES:
+        if not is_half(dtype):
             return function(*inputs, **attrs)
         result = function(*[x.astype(np.float32) if x.dtype == dtype else x for x in inputs], **attrs)
         return [part.astype(dtype) for part in result] if isinstance(result, tuple) else result.astype(dtype)

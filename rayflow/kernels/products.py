@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from rayflow.kernels.precision import HALVES
+from rayflow.kernels.precision import is_half
 from rayflow.kernels.registry import Array, kernel
+
+_FEW_ROWS = 64
 
 
 def _misfit(a: Array, b: Array) -> ValueError:
@@ -27,7 +29,12 @@ def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array
         b = b.T
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
         raise _misfit(a, b)
-    return _product_of_halves(a, b) if a.dtype in HALVES else a @ b
+    if is_half(a.dtype):
+        return _product_of_halves(a, b)
+    if transpose_b and len(a) <= _FEW_ROWS < min(b.shape):
+        # BLAS is slow to pack a large transposed operand on the right, and few rows do not repay that.
+        return (b.T @ a.T).T.copy()
+    return a @ b
 
 
 def _adjoint(x: Array) -> Array:
@@ -41,4 +48,4 @@ def batch_matmul(a: Array, b: Array, *, adj_x: bool, adj_y: bool) -> Array:
     a, b = _adjoint(a) if adj_x else a, _adjoint(b) if adj_y else b
     if a.shape[-1] != b.shape[-2]:
         raise _misfit(a, b)
-    return _product_of_halves(a, b) if a.dtype in HALVES else a @ b
+    return _product_of_halves(a, b) if is_half(a.dtype) else a @ b

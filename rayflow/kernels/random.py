@@ -10,9 +10,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
+from rayflow.kernels.precision import float_info
 from rayflow.kernels.registry import Array, StepContext, kernel
 from rayflow.kernels.streams import RandomStream
 
@@ -40,7 +40,7 @@ def uniform(shape: Array, *, dtype: Any, stream: RandomStream, step: StepContext
     if values.dtype == dtype:
         return values
     # Rounding to the nearest 16-bit float could reach 1.
-    levels = 2 ** ml_dtypes.finfo(dtype).nmant
+    levels = 2 ** float_info(dtype).nmant
     return (np.floor(values * levels) / levels).astype(dtype)
 
 

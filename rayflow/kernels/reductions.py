@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels.precision import HALVES, limits, widened
+from rayflow.kernels.precision import is_half, limits, widened
 from rayflow.kernels.registry import Array, kernel
 
 
@@ -18,7 +18,7 @@ def _as_axes(axes: Array) -> tuple[int, ...]:
 
 def total(x: Array, axes: tuple[int, ...] | None, keep_dims: Any = False) -> Array:
     """A sum that has the dtype of `x`."""
-    if x.dtype in HALVES:
+    if is_half(x.dtype):
         return np.add.reduce(x.astype(np.float32), axes, keepdims=keep_dims).astype(x.dtype)
     return np.add.reduce(x, axes, x.dtype, keepdims=keep_dims)
 

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from rayflow.kernels.precision import widened
+from rayflow.kernels.precision import float_info, widened
 from rayflow.kernels.registry import Array, kernel
 
 # From this many elements in a row, moving whole rows is quicker than `ufunc.at`.
@@ -41,7 +40,7 @@ def _combine_into(result: Array, ufunc: np.ufunc, rows: Array, ids: Array) -> No
 
 
 def _finite_limits(dtype: np.dtype) -> Any:
-    return np.iinfo(dtype) if dtype.kind in "iu" else ml_dtypes.finfo(dtype)
+    return np.iinfo(dtype) if dtype.kind in "iu" else float_info(dtype)
 
 
 def _unsorted(ufunc: np.ufunc, empty_value: Callable[[np.dtype], Any]) -> Callable[..., Array]:

@@ -10,7 +10,6 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from rayflow.errors import InvalidArgumentError
@@ -20,6 +19,7 @@ from rayflow.graph.dtypes import DType
 from rayflow.graph.registry import Effect, Sample, define_op
 from rayflow.graph.tensors import Operand, Operation, Tensor, attrs_of, sizes_of
 from rayflow.kernels.checks import failure_message
+from rayflow.kernels.precision import float_info
 from rayflow.ops import array, math, sparse
 from rayflow.ops.basic import no_op, same_shape
 from rayflow.ops.build import convert_to_tensor, convert_together, make, make_op, make_resource, renamed_argument
@@ -227,7 +227,7 @@ def assert_near(
         if x.dtype not in dtypes.INEXACT:
             raise TypeError(f"tf.assert_near compares floats, not {x.dtype.name}. Use tf.assert_equal.")
         real = x.dtype.real_dtype
-        default = 10 * float(ml_dtypes.finfo(real.as_numpy_dtype).eps)
+        default = 10 * float(float_info(real.as_numpy_dtype).eps)
         rtol, atol = (convert_to_tensor(default if given is None else given, real) for given in (rtol, atol))
         if data is None:
             data = _described("|x - y| <= atol + rtol * |y|", x=x, y=y, rtol=rtol, atol=atol)

@@ -13,8 +13,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from rayflow.graph import dtypes
+from rayflow.graph.defaults import colocate_with
 from rayflow.graph.graph import add_output
-from rayflow.graph.regions import Kind
+from rayflow.graph.regions import Kind, Region
 from rayflow.graph.registry import Effect, define_op
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
@@ -121,14 +122,16 @@ def _gradient(loop: Operation, *gradients: Any, varying: set[Tensor], backprop: 
         predicate = builder.trips < loop.outputs[0]
     following, saved = dense[: len(active)], dense[len(active) :]
 
-    # What was captured gets the sum over all trips. Sparse terms are saved, and joined afterwards.
-    summed = [x for x in captures if isinstance(found[x], Tensor)]
+    # What was captured gets the sum over all trips. Sparse terms, and the factors of products, are saved and joined.
+    products = {x: product for x in captures if (product := _weight_gradient(found[x], builder.region))}
+    summed = [x for x in captures if isinstance(found[x], Tensor) and x not in products]
     sparse = [x for x in captures if isinstance(found[x], IndexedSlices)]
     for x in summed:
         total = builder.carry(sums.zero_gradient(x), sizes_of(x))
         with inside(builder.region):
             following.append(sums.add_gradients([total, found[x]]))
     saved += [part for x in sparse for part in (found[x].values, found[x].indices)]
+    saved += [factor for product in products.values() for factor in product.inputs]
     outputs = iter(builder.finish(predicate, following, attrs_of(loop)["parallel_iterations"], saved).outputs[1:])
 
     incoming: list[Any] = [None] * len(loop.inputs)
@@ -139,7 +142,23 @@ def _gradient(loop: Operation, *gradients: Any, varying: set[Tensor], backprop: 
         values = make("_ConcatTape", next(outputs), sums.no_rows(x))
         indices = make("_ConcatTape", next(outputs), constant([], found[x].indices.dtype))
         incoming[position[x]] = IndexedSlices(values, indices, array.shape(x))
+    for x, product in products.items():
+        with colocate_with(product, ignore_existing=True):
+            factors = [
+                make("_ConcatTape", next(outputs), array.zeros([0, size], x.dtype)) for size in product.outputs[0].shape
+            ]
+            incoming[position[x]] = make("MatMul", *factors, **attrs_of(product))
     return incoming
+
+
+def _weight_gradient(gradient: Any, region: Region) -> Operation | None:
+    """The op that makes `gradient`, if that is `inputs.T @ errors`. All trips' then add up to one larger product."""
+    while isinstance(gradient, Tensor) and gradient.op._region is region:
+        op = gradient.op
+        if op.type == "MatMul" and attrs_of(op) == {"transpose_a": True, "transpose_b": False}:
+            return op if gradient.shape.is_fully_defined() else None
+        gradient = op.inputs[0] if op.type == "Identity" else None
+    return None
 
 
 def _rows_shape(tape: Tensor, no_rows: Tensor) -> Sizes:
