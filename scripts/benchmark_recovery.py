@@ -111,16 +111,17 @@ def toll(options: argparse.Namespace) -> None:
 
 
 def kill(options: argparse.Namespace) -> None:
-    """The log line of each recovery says how many runs it replayed."""
+    """The kill comes early, so that there are only the initializer and one step to replay."""
     fetches, feeds = mlp()
-    times = []
-    with tf.Session("ray", recover=True) as sess:
-        sess.run(tf.global_variables_initializer())
+    initializer, times = tf.global_variables_initializer(), []
+    # Sessions that stay open take up the idle actors, so that each replacement is a new process.
+    with tf.Session("ray"), tf.Session("ray"):
         for _ in range(options.rounds):
-            for _ in range(300):
+            with tf.Session("ray", recover=True) as sess:
+                sess.run(initializer)
                 sess.run(fetches, feeds)
-            os.kill(sess.list_devices()[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-            times.append(seconds_for(lambda: sess.run(fetches, feeds)))
+                os.kill(sess.list_devices()[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+                times.append(seconds_for(lambda: sess.run(fetches, feeds)))
     print(f"from a SIGKILL to the next finished step: {statistics.median(times):.2f} s, at most {max(times):.2f} s.")
 
 

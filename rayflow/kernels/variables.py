@@ -27,6 +27,8 @@ class VariableState(Resource):
         self.lock = threading.Lock()
         # It owns its memory, in C order. For rank 0 it is a NumPy scalar or an array.
         self.buffer: Array = None
+        # The buffer that the last copy replaced. Copying into it again is far quicker than into new pages.
+        self._spare: Array = None
 
     def value(self) -> Array:
         """The buffer. The caller holds the lock."""
@@ -42,7 +44,7 @@ class VariableState(Resource):
     def writable(self) -> np.ndarray:
         """The buffer as an array that may be changed in place. The caller holds the lock."""
         if not self._is_exclusive():
-            self.buffer = np.array(self.value(), order="C")
+            self._move_to_copy_of(self.value())
         return self.buffer
 
     def replace(self, value: Array) -> Array:
@@ -50,14 +52,21 @@ class VariableState(Resource):
         if self._is_exclusive() and self.buffer.shape == value.shape:
             self.buffer[...] = value
         else:
-            self.buffer = np.array(value, order="C")
+            self._move_to_copy_of(value)
         return self.buffer
 
-    def _is_exclusive(self) -> bool:
-        return type(self.buffer) is np.ndarray and self._references() == _UNSHARED
+    def _move_to_copy_of(self, value: Array) -> None:
+        if self._is_exclusive("_spare") and self._spare.shape == value.shape:
+            self._spare[...] = value
+            self.buffer, self._spare = self._spare, self.buffer
+        else:
+            self.buffer, self._spare = np.array(value, order="C"), self.buffer
 
-    def _references(self) -> int:
-        return sys.getrefcount(self.buffer)
+    def _is_exclusive(self, which: str = "buffer") -> bool:
+        return type(getattr(self, which)) is np.ndarray and self._references(which) == _UNSHARED
+
+    def _references(self, which: str = "buffer") -> int:
+        return sys.getrefcount(getattr(self, which))
 
     def snapshot(self) -> State:
         with self.lock:

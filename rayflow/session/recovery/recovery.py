@@ -188,13 +188,18 @@ class Recovery:
             with gate.changed:
                 if epoch == self._ledger.epoch:
                     seconds = time.monotonic() - began
-                    _log.warning("%s. Recovered in %.2f s, replaying %d runs.", "; ".join(losses), seconds, replayed)
+                    _log.warning(
+                        "%s. Recovered in %.2f s, of which %.2f s replaying %d runs.",
+                        "; ".join(losses),
+                        seconds,
+                        *replayed,
+                    )
                     self._ledger.replayed()
                     return
         raise RuntimeError(f"each of {MAX_ATTEMPTS} attempts lost another device. {list(losses)[-1]}.")
 
-    def _attempt(self, epoch: int, losses: dict[str, None]) -> int:
-        """Replace, restore and replay, noting what was lost. Returns the number of runs replayed."""
+    def _attempt(self, epoch: int, losses: dict[str, None]) -> tuple[float, int]:
+        """Replace, restore and replay, noting what was lost. Returns the replay's seconds and its number of runs."""
         gate, host = self._gate, self._host
         host.counts_steps = False
         host.wipe()
@@ -210,6 +215,7 @@ class Recovery:
         if (session := self._session()) is not None:
             for restart in hooks.restarts:
                 restart(session, states, epoch)
+        began = time.monotonic()
         replay(gate, runs, epoch)
         host.counts_steps = True
-        return len(runs)
+        return time.monotonic() - began, len(runs)
