@@ -102,7 +102,7 @@ def toll(options: argparse.Namespace) -> None:
         for sess in (plain, recovering):
             sess.run(tf.global_variables_initializer())
             mean_step(sess, 1000)
-        turns = [(mean_step(plain, 200), mean_step(recovering, 200)) for _ in range(4 * options.rounds)]
+        turns = [(mean_step(plain, 40), mean_step(recovering, 40)) for _ in range(20 * options.rounds)]
     without, with_it = map(statistics.fmean, zip(*turns, strict=True))
     print(
         f"mlp on an actor: {without * 1e3:.3f} ms a step, and {with_it * 1e3:.3f} ms with recover=True "

@@ -16,6 +16,7 @@ from rayflow.compiler.ir import Block, blocks_within
 from rayflow.compiler.lower import lower
 from rayflow.compiler.pipeline import compile_step
 from rayflow.compiler.program import Program, ResourceSpec, resource_spec
+from rayflow.graph.collector import collector_paused
 from rayflow.graph.graph import Graph, users_line
 from rayflow.graph.tensors import Operation
 from rayflow.placement.placer import Placer
@@ -66,7 +67,7 @@ class Planner:
             return self.plans[key]
         except (KeyError, TypeError):  # Why a fetch cannot be hashed is for `Fetches` to say.
             fetches, feeds = Fetches(self._graph, leaves), Feeds(self._graph, feed_keys)
-        with self._lock:
+        with self._lock, collector_paused():
             if key not in self.plans:
                 programs = self.compile(lower(fetches.tensors, fetches.targets, feeds.tensors))
                 if len(self.plans) >= MAX_PLANS:

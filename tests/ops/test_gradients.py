@@ -53,6 +53,24 @@ def test_three_orders_match_finite_differences(function):
             np.testing.assert_allclose(sess.run(y, {x: point}), np.subtract(*ends) / (2 * step), rtol=1e-5, atol=1e-7)
 
 
+@pytest.mark.parametrize("trips", [0, 3])
+def test_a_loops_weight_gradient_is_one_product_after_it(trips):
+    weights, start = tf.Variable(np.arange(4.0).reshape(2, 2) / 4), np.ones((5, 2))
+    looped = tf.while_loop(lambda i, x: i < trips, lambda i, x: (i + 1, tf.tanh(x @ weights)), (0, start))[1]
+    unrolled = tf.constant(start) + 0 * weights[0]
+    for _ in range(trips):
+        unrolled = tf.tanh(unrolled @ weights)
+    firsts = [tf.gradients(y, weights, gate_gradients=True)[0] for y in (looped, unrolled)]
+    seconds = [tf.gradients(g * g, weights, unconnected_gradients="zero")[0] for g in firsts]
+    with tf.Session() as sess:
+        sess.run(weights.initializer)
+        np.testing.assert_allclose(*sess.run(firsts))
+        np.testing.assert_allclose(*sess.run(seconds))
+        source = sess._planner.plan([firsts[0]], ()).programs[0].source
+    depths = [len(line) - len(line.lstrip()) for line in source.splitlines() if "MatMul" in line]
+    assert depths == [8, 8, 4]  # Forward, backward for the state, and then once for the weights.
+
+
 def test_the_given_gradient_keeps_its_static_shape():
     x, given = tf.placeholder(tf.float32, [2]), tf.placeholder(tf.float32)
     y = tf.placeholder_with_default(x, None)

@@ -101,7 +101,8 @@ class Backprop:
             _checked(op, x, g) if g is not None and x in varying else None
             for x, g in zip(op.inputs, incoming, strict=True)
         ]
-        if self.gate and sum(gradient is not None for gradient in incoming) > 1:
+        # Nothing can use a gradient from inside a cond or a loop before all of that has run.
+        if self.gate and op._region is None and sum(gradient is not None for gradient in incoming) > 1:
             return basic.tuple(incoming)
         return incoming
 

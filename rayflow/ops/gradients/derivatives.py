@@ -6,6 +6,7 @@ import enum
 from typing import Any
 
 from rayflow.graph import nest
+from rayflow.graph.collector import collector_paused
 from rayflow.graph.defaults import colocate_with, name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, control
@@ -34,6 +35,7 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
+@collector_paused()
 def gradients(
     ys: Any,
     xs: Any,
