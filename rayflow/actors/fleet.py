@@ -74,11 +74,12 @@ class Fleet:
             self._stop_heartbeat()
             for device in missing:
                 self._discard(device)
+            self._watch(self.survivors())
             raise
         self._stop_heartbeat()
         for device in missing:
             self.lost.pop(device, None)
-        self._watch(list(range(len(self.devices))))
+        self._watch(self.survivors())
 
     def _await_start(self, calls: list[Any], missing: list[int]) -> None:
         replacing = bool(self.devices)
@@ -132,6 +133,8 @@ class Fleet:
     def _watch(self, devices: list[int]) -> None:
         actors, attributes = [self._actors[at] for at in devices], [self.devices[at] for at in devices]
         self._heartbeat = Heartbeat(actors, attributes, lambda at, frozen: self._report(devices[at], frozen))
+        if self.closed:  # Meanwhile, by another thread.
+            self._stop_heartbeat()
 
     def _stop_heartbeat(self) -> None:
         if self._heartbeat is not None:
