@@ -6,6 +6,7 @@ from rayflow.ckpt import *
 from rayflow.graph.cluster import *
 from rayflow.kernels import example_protos as _protos
 from rayflow.queues.training import *
+from rayflow.train.distributed import *
 from rayflow.train.monitoring import *
 from rayflow.train.optimization import *
 
