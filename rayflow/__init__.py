@@ -1,5 +1,8 @@
 """TensorFlow 1's dataflow system, rebuilt on Ray. `import rayflow as tf`."""
 
+import contextlib as _contextlib
+
+from rayflow import _lazy
 from rayflow import data as data
 from rayflow import debugging as debugging
 from rayflow import errors as errors
@@ -32,4 +35,28 @@ from rayflow.ops.variables import *
 from rayflow.queues import *
 from rayflow.session import *
 
+with _contextlib.suppress(ModuleNotFoundError):
+    from rayflow.ops.linalg import *
+with _contextlib.suppress(ModuleNotFoundError):
+    from rayflow.ops.lookup import *
+
 __version__ = "0.1.0"
+VERSION = "1.15.5"  # Of the TensorFlow whose API this is.
+
+# These load on first use, so that importing rayflow stays fast.
+__getattr__, __dir__ = _lazy.serve(
+    __name__,
+    "",
+    {
+        **_lazy.submodules(__name__, "bitwise compat layers learn linalg lookup losses metrics parallel sets summary"),
+        **_lazy.submodules("rayflow.compat", "contrib"),
+        **_lazy.submodules("rayflow.learn", "estimator"),
+        **_lazy.names_in(
+            "rayflow.interchange",
+            "AttrValue GraphDef MetaGraphDef NameAttrList NodeDef graph_util import_graph_def make_ndarray "
+            "make_tensor_proto",
+        ),
+        **_lazy.names_in("rayflow.summary", "Event HistogramProto SessionLog Summary SummaryMetadata"),
+    },
+    otherwise=lambda name: _lazy.load("rayflow.compat.old:resolve")("", name),
+)

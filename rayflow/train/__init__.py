@@ -1,7 +1,6 @@
 """`tf.train`."""
 
-from typing import Any as _Any
-
+from rayflow import _lazy
 from rayflow.ckpt import *
 from rayflow.graph.cluster import *
 from rayflow.kernels import example_protos as _protos
@@ -11,12 +10,23 @@ from rayflow.train.monitoring import *
 from rayflow.train.optimization import *
 
 
-def __getattr__(name: str) -> _Any:
-    """`Example` and its parts are made when first used, because importing protobuf is slow."""
+def _other(name: str) -> object:
     if name in _protos.MESSAGE_NAMES:
         return _protos.message_class(name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _lazy.load("rayflow.compat.old:resolve")("train", name)
+
+
+# These load on first use, because importing protobuf is slow.
+__getattr__, _listed = _lazy.serve(
+    __name__,
+    "train",
+    {
+        **_lazy.names_in("rayflow.interchange", "SaverDef export_meta_graph import_meta_graph write_graph"),
+        **_lazy.names_in("rayflow.summary", "summary_iterator"),
+    },
+    otherwise=_other,
+)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_protos.MESSAGE_NAMES]
+    return [*_listed(), *_protos.MESSAGE_NAMES]
