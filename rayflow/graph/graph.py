@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.graph import dtypes, regions, shapes, stacks
+from rayflow.graph import dtypes, hooks, regions, shapes, stacks
 from rayflow.graph.registry import OP_DEFS, OutputSpec, check_dtypes
 from rayflow.graph.scopes import ScopedGraph
 from rayflow.graph.tensors import Operand, Operation, Tensor, is_variable
@@ -64,6 +64,15 @@ class Graph(ScopedGraph):
     def _check_not_finalized(self) -> None:
         if self._finalized:
             raise RuntimeError("Graph is finalized and cannot be modified. Build every op before finalizing it.")
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        """The graph as a GraphDef message. With `add_shapes`, each node has its static shapes as `_output_shapes`."""
+        return hooks.interchange("exporting").graph_def_with(self.get_operations(), add_shapes)
+
+    @property
+    def graph_def_versions(self) -> Any:
+        """The `versions` of its GraphDef."""
+        return hooks.interchange("exporting").graph_def_with([]).versions
 
     # Ops
 

@@ -1,5 +1,6 @@
 """The calls that TF1's API makes from the graph to the packages built on it, which fill these in."""
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -18,3 +19,8 @@ restarts: list[Callable[..., None]] = []
 
 # By resource op type. Given the op and a snapshot, the fetches and feeds to run before it can be restored, or None.
 rebuilders: dict[str, Callable[..., Any]] = {}
+
+
+def interchange(module: str) -> Any:
+    """A module of the package that writes graphs out. It is loaded on first use, because protobuf is slow to import."""
+    return importlib.import_module(f"rayflow.interchange.{module}")

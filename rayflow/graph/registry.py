@@ -123,6 +123,8 @@ def define_op(
         result = attrs[dtype] if isinstance(dtype, str) else dtype or tensors[typed_input].dtype
         return [(result, shape(*tensors, **attrs))]
 
+    if shape is not None:
+        one_output.__wrapped__ = shape  # type: ignore[attr-defined]  # Its signature tells which attributes it takes.
     if op_type in OP_DEFS:
         raise KeyError(f"The op type {op_type!r} is already defined.")
     OP_DEFS[op_type] = OpDef(

@@ -148,6 +148,11 @@ class Operation:
         """Its outputs."""
         return tuple(self.outputs)
 
+    @property
+    def node_def(self) -> Any:
+        """A copy of it as a NodeDef message."""
+        return hooks.interchange("exporting").node_def_of(self)
+
     def get_attr(self, name: str) -> Any:
         """An attribute in the form that TF1 gives: text as bytes, and sequences as lists."""
         if name == "T" and "T" not in self._attrs and (self.inputs or self.outputs):

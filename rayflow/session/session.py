@@ -178,6 +178,11 @@ class Session:
             del self._partial_runs[handle]
         return nest.fill(fetches, iter(wanted.results(values)))
 
+    @property
+    def graph_def(self) -> Any:
+        """Its graph as a GraphDef message."""
+        return self.graph.as_graph_def()
+
     def list_devices(self) -> list[DeviceAttributes]:
         """Each device's `name` and `device_type`, and the `pid` and `node` of the process that holds it."""
         self._check_open()

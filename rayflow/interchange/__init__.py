@@ -1,0 +1,20 @@
+"""Graph files: writing rayflow's graphs in TensorFlow's formats, and opening what either has written."""
+
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue, NameAttrList
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+from rayflow.ckpt import SaverDef
+from rayflow.graph.tensor_protos import make_ndarray, make_tensor_proto
+
+__all__ = [
+    "AttrValue",
+    "GraphDef",
+    "MetaGraphDef",
+    "NameAttrList",
+    "NodeDef",
+    "SaverDef",
+    "make_ndarray",
+    "make_tensor_proto",
+]
