@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from rayflow.compiler.fuse import scalar_trip
 from rayflow.compiler.ir import Block, Node, Value, blocks_within, within
 from rayflow.compiler.lifetimes import last_uses, strands_of, used_by, worth_releasing
 from rayflow.compiler.program import ENTRY, Program, plain_attr
@@ -13,6 +14,7 @@ from rayflow.compiler.source import Names, Writer, finish
 from rayflow.errors import UnimplementedError
 from rayflow.graph import dtypes
 from rayflow.graph.tensors import describe
+from rayflow.kernels.hot import FusedOps, ScalarTrips
 from rayflow.kernels.registry import KERNELS
 
 # Python's compiler needs a gigabyte for 100,000 lines at once, and refuses 20 nested loops.
@@ -104,6 +106,9 @@ class _Emitter:
             self._loop(out, node)
         elif node.type in ("If", "Case"):
             self._branches(out, node)
+        elif node.type == "_Fused":
+            call = self._hot_call(FusedOps(), node.attrs["body"])
+            out.line(f"{self._listed(node.outputs)}, = {call}", node.op)
         elif node.type != "NoOp":
             released = self._call(out, node, released)
         self._release(out, released)
@@ -131,6 +136,17 @@ class _Emitter:
                 name = self._names.of(value)
                 out.line(f"{name} = {self._names.bind(np.asarray, 'asarray')}({name}, object)", node.op)
         return released
+
+    def _hot_call(self, runner: FusedOps | ScalarTrips, block: Block) -> str:
+        """Write `block` as a function, and return the expression that has `runner` call it or its compiled form."""
+        out, parameters = Writer(self._names.fresh("fused"), "arguments"), self._listed(block.parameters)
+        out.line(f"[{parameters}] = arguments")
+        releases, _ = last_uses(block, block.results)
+        for node in block.nodes:
+            self._release(out, self._call(out, node, releases[node]))
+        out.line(f"return [{self._listed(block.results)}]")
+        self._names.program.functions += finish(out, [])
+        return f"{self._names.bind(runner, 'hot')}({out.name}, {parameters})"
 
     def _keyword(self, node: Node, keyword: str) -> str:
         if keyword in ("xp", "step"):
@@ -172,8 +188,8 @@ class _Emitter:
             out.line(f"{replay} = reversed({names.of(tape)})", loop.op)
         for tape in loop.outputs[carried:]:
             out.line(f"{names.of(tape)} = []")
-        trips = names.fresh()
-        if pause:
+        trips, trip = names.fresh(), scalar_trip(loop)
+        if pause or trip:
             out.line(f"{trips} = 0")
         with out.suite("while True:", loop.op):
             out.line(_CHECK_CANCELLED)
@@ -186,6 +202,11 @@ class _Emitter:
                 out.line(f"{names.of(tape)}.append({names.of(value)})")
             self._move(out, head.parameters, body.results[:carried])
             self._release(out, left_by_head + left_by_body + body.parameters)
+            if trip:
+                out.line(f"{trips} += 1")
+                with out.suite(f"if {trips} == {ScalarTrips.INTERVAL}:", loop.op):
+                    call = self._hot_call(ScalarTrips(carried), trip)
+                    out.line(f"{trips}, ({self._listed(head.parameters)},) = 0, {call}", loop.op)
             if pause:
                 out.line(f"{trips} += 1")
                 with out.suite(f"if {trips} % {names.bind(loop.attrs['parallel_iterations'], 'a')} == 0:", loop.op):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from rayflow.compiler.emit import emit
+from rayflow.compiler.fuse import fuse
 from rayflow.compiler.ir import Block
 from rayflow.compiler.partition import partition
 from rayflow.compiler.place import place
@@ -29,6 +30,7 @@ def compile_step(step: Block, placer: Placer, on_placed: Callable[[Block], None]
     shares = partition(step)
     programs = {}
     for device, share in shares.items():
+        fuse(share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
         given = set(share.results)
         program.fetches = [at for at, value in enumerate(step.results) if value in given]

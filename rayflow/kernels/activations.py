@@ -24,9 +24,9 @@ kernel("EluGrad")(lambda gradient, y: gradient * (np.minimum(y, 0) + 1))
 
 
 @kernel("Relu")
-def relu(x: Array, *, xp: Any) -> Array:
+def relu(x: Array) -> Array:
     # NumPy vectorizes a maximum only between arrays: against a scalar 0 it is four times slower.
-    result = xp.zeros(x.shape, x.dtype)
+    result = np.zeros_like(x)
     return np.maximum(x, result, out=result)
 
 

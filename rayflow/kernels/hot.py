@@ -1,58 +1,156 @@
-"""Elementwise loops that start in NumPy, and are compiled once they have done much work.
+"""Loops that start in NumPy, and are compiled once they have taken long enough to repay it.
 
-A loop is written once, over `for at in positions(vector)`. In NumPy `at` is a slice, and under Numba an index,
-so both run the same operations in the same order. For the same bits, a loop keeps to what IEEE 754 rounds
-exactly (+ - * / and sqrt), and takes its constants as arguments, since Numba makes a literal float64.
+A loop is written once, as NumPy code. Its compiled form comes from running that code on stand-ins, so both do the
+same operations in the same order and give the same bits, and it does not matter when one takes over. Whatever
+cannot be compiled in that way stays with NumPy.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from time import perf_counter
+from typing import Any, TypeAlias
 
 import numpy as np
 
-# Loading Numba takes most of a second, so it waits for this many elements: the sign of a long job.
-HOT_AFTER = 50_000_000
+# What a compiled form takes for granted: the type, dtype, shape and strides of each argument.
+_Signature: TypeAlias = tuple[Any, ...]
+
 # The operands and temporaries of one block stay in the processor's cache.
 _BLOCK = 16_384
+_MAX_SIGNATURES = 1024
+_SECONDS_FOR_A_TRIP = 2e-7
+_NUMPY_VALUES = (np.ndarray, np.generic)
 
 
-def positions(vector: np.ndarray) -> Sequence[Any]:
-    """Subscripts that cover `vector`."""
-    return [slice(start, start + _BLOCK) for start in range(0, vector.size, _BLOCK)]
+class Budget:
+    """When the process may stop to compile.
+
+    Args:
+        wait: Seconds from the first loop until any is compiled. A short script has ended by then.
+        worth: Seconds that NumPy must have spent on a loop, with arguments of one signature.
+        patience: Each second of compiling puts the next off by so many, which bounds its share of the time.
+    """
+
+    def __init__(self, wait: float = 0.5, worth: float = 0.001, patience: float = 4.0) -> None:
+        self._wait, self._worth, self._patience = wait, worth, patience
+        self._not_before: float | None = None
+
+    def allows(self, spent: float, now: float) -> bool:
+        """Whether a loop that has taken `spent` seconds may be compiled."""
+        if self._not_before is None:
+            self._not_before = now + self._wait
+        return spent >= self._worth and now >= self._not_before
+
+    def charge(self, seconds: float) -> None:
+        """Account for time spent on compiling."""
+        self._not_before = (self._not_before or 0.0) + seconds * self._patience
 
 
-@functools.cache
-def _compiler() -> Callable[..., Any]:
-    import numba
-
-    numba.extending.overload(positions, inline="always")(lambda vector: lambda vector: range(vector.size))
-    return functools.partial(numba.njit, nogil=True, error_model="numpy")
+budget = Budget()
+# The loops that belong to kernels, and not to one program.
+shared_loops: list[Tiers] = []
 
 
-class HotLoop:
-    """A decorator for a loop that changes contiguous vectors in place. Its first argument is one of them."""
+class Tiers:
+    """What is known of a loop for each signature of its arguments: the time that NumPy took, or a compiled form."""
+
+    # The function of `native/plans.py` that makes compiled forms.
+    planner: str
+
+    def __init__(self) -> None:
+        self.plans: dict[_Signature, Callable[[tuple[Any, ...]], Any] | None] = {}
+        self._spent: dict[_Signature, float] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Compiled code stays in its process."""
+        return vars(self) | {"plans": {}}
+
+    def run_cold(self, signature: _Signature, function: Callable[[Any], Any], arguments: tuple[Any, ...]) -> Any:
+        """Call `function` as it is."""
+        if signature in self.plans:
+            return function(arguments)
+        start = perf_counter()
+        results = function(arguments)
+        self.note(signature, perf_counter() - start, function, arguments, results)
+        return results
+
+    def note(self, signature: _Signature, seconds: float, *call: Any) -> None:
+        """Count the time of a call, given as function, arguments and results. Compile it if that is due."""
+        if len(self._spent) >= _MAX_SIGNATURES:
+            self.plans, self._spent = {}, {}
+        # The first call counts for nothing, since it may be the only one.
+        spent = self._spent[signature] = self._spent.get(signature, -seconds) + seconds
+        if budget.allows(spent, now := perf_counter()):
+            from rayflow.kernels.native import plans
+
+            self.plans[signature] = plans.attempt(getattr(plans, self.planner), *call)
+            budget.charge(perf_counter() - now)
+
+
+def positions(array: Any) -> Sequence[Any]:
+    """Subscripts of the first axis that cover `array`."""
+    if array.size <= _BLOCK or not isinstance(array, np.ndarray):
+        return (...,)
+    rows = max(1, _BLOCK * len(array) // array.size)
+    return [slice(start, start + rows) for start in range(0, len(array), rows)]
+
+
+class HotLoop(Tiers):
+    """A decorator for an elementwise loop, over `for at in positions(array)`, that changes arrays in place.
+
+    The arrays that it changes have one shape, and overlap no other argument. Arguments that are not NumPy's, such
+    as flags, must be hashable: the loop is compiled for each value of them.
+    """
+
+    planner = "in_place"
 
     def __init__(self, loop: Callable[..., None]) -> None:
-        self._loop = loop
-        self._compiled: Callable[..., None] | None = None
-        self._elements = 0
+        super().__init__()
+        self._function = lambda arguments: loop(*arguments)
+        functools.update_wrapper(self, loop)
+        shared_loops.append(self)
 
-    def __call__(self, *args: Any) -> None:
-        compilable = args[0].dtype.char in "fd"
-        if compilable and self._elements >= HOT_AFTER:
-            self._run_compiled(args)
+    def __reduce__(self) -> Any:
+        return self.__qualname__  # type: ignore[attr-defined]
+
+    def __call__(self, *arguments: Any) -> None:
+        signature = tuple(
+            [(type(x), x.dtype, x.shape, x.strides) if isinstance(x, _NUMPY_VALUES) else x for x in arguments]
+        )
+        if plan := self.plans.get(signature):
+            plan(arguments)
         else:
-            self._elements += compilable * args[0].size
-            self._loop(*args)
+            self.run_cold(signature, self._function, arguments)
 
-    def _run_compiled(self, args: tuple[Any, ...]) -> None:
-        try:
-            self._compiled = self._compiled or _compiler()(self._loop, cache=True)
-            self._compiled(*args)
-        except Exception:
-            # The cache has no folder, or is full or damaged. That shows before the loop has changed anything.
-            self._compiled = _compiler()(self._loop)
-            self._compiled(*args)
+
+class FusedOps(Tiers):
+    """Runs a generated function of elementwise ops. There is one for each such function in a program."""
+
+    planner = "with_results"
+
+    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        signature = tuple([(type(x), x.dtype, x.shape, x.strides) for x in arguments])
+        if plan := self.plans.get(signature):
+            return plan(arguments)
+        return self.run_cold(signature, function, arguments)
+
+
+class ScalarTrips(Tiers):
+    """Takes a `while` over scalars further, once it is hot. The generated loop calls it every `INTERVAL` trips."""
+
+    INTERVAL = 64
+    planner = "repeated"
+
+    def __init__(self, carried: int) -> None:
+        super().__init__()
+        self._carried = carried
+
+    def __call__(self, trip: Callable[..., Any], *arguments: Any) -> Sequence[Any]:
+        signature = tuple([(x.dtype, x.shape) for x in arguments])
+        if plan := self.plans.get(signature):
+            return plan(arguments)
+        if signature not in self.plans:
+            self.note(signature, _SECONDS_FOR_A_TRIP * self.INTERVAL, trip, arguments, ())
+        return arguments[: self._carried]

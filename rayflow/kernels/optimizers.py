@@ -26,6 +26,7 @@ def _tiny(var: Array) -> Array:
     return _SMALLEST_NORMAL.get(var.dtype, 0)
 
 
+@HotLoop
 def _gradient_descent(var: Array, grad: Array, rate: Array) -> None:
     for at in positions(var):
         var[at] -= grad[at] * rate
