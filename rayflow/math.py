@@ -1,100 +1,138 @@
 """`tf.math`."""
 
-from rayflow.ops.math import abs as abs
-from rayflow.ops.math import accumulate_n as accumulate_n
-from rayflow.ops.math import acos as acos
-from rayflow.ops.math import acosh as acosh
-from rayflow.ops.math import add as add
-from rayflow.ops.math import add_n as add_n
-from rayflow.ops.math import angle as angle
-from rayflow.ops.math import argmax as argmax
-from rayflow.ops.math import argmin as argmin
-from rayflow.ops.math import asin as asin
-from rayflow.ops.math import asinh as asinh
-from rayflow.ops.math import atan as atan
-from rayflow.ops.math import atan2 as atan2
-from rayflow.ops.math import atanh as atanh
-from rayflow.ops.math import ceil as ceil
-from rayflow.ops.math import conj as conj
-from rayflow.ops.math import cos as cos
-from rayflow.ops.math import cosh as cosh
-from rayflow.ops.math import count_nonzero as count_nonzero
-from rayflow.ops.math import cumprod as cumprod
-from rayflow.ops.math import cumsum as cumsum
-from rayflow.ops.math import digamma as digamma
-from rayflow.ops.math import divide as divide
-from rayflow.ops.math import equal as equal
-from rayflow.ops.math import erf as erf
-from rayflow.ops.math import erfc as erfc
-from rayflow.ops.math import exp as exp
-from rayflow.ops.math import expm1 as expm1
-from rayflow.ops.math import floor as floor
-from rayflow.ops.math import floordiv as floordiv
-from rayflow.ops.math import floormod as floormod
-from rayflow.ops.math import greater as greater
-from rayflow.ops.math import greater_equal as greater_equal
-from rayflow.ops.math import imag as imag
-from rayflow.ops.math import is_finite as is_finite
-from rayflow.ops.math import is_inf as is_inf
-from rayflow.ops.math import is_nan as is_nan
-from rayflow.ops.math import less as less
-from rayflow.ops.math import less_equal as less_equal
-from rayflow.ops.math import lgamma as lgamma
-from rayflow.ops.math import log as log
-from rayflow.ops.math import log1p as log1p
-from rayflow.ops.math import log_sigmoid as log_sigmoid
-from rayflow.ops.math import logical_and as logical_and
-from rayflow.ops.math import logical_not as logical_not
-from rayflow.ops.math import logical_or as logical_or
-from rayflow.ops.math import logical_xor as logical_xor
-from rayflow.ops.math import maximum as maximum
-from rayflow.ops.math import minimum as minimum
-from rayflow.ops.math import mod as mod
-from rayflow.ops.math import multiply as multiply
-from rayflow.ops.math import negative as negative
-from rayflow.ops.math import not_equal as not_equal
-from rayflow.ops.math import polygamma as polygamma
-from rayflow.ops.math import pow as pow
-from rayflow.ops.math import real as real
-from rayflow.ops.math import reciprocal as reciprocal
-from rayflow.ops.math import reduce_all as reduce_all
-from rayflow.ops.math import reduce_any as reduce_any
-from rayflow.ops.math import reduce_logsumexp as reduce_logsumexp
-from rayflow.ops.math import reduce_max as reduce_max
-from rayflow.ops.math import reduce_mean as reduce_mean
-from rayflow.ops.math import reduce_min as reduce_min
-from rayflow.ops.math import reduce_prod as reduce_prod
-from rayflow.ops.math import reduce_sum as reduce_sum
-from rayflow.ops.math import rint as rint
-from rayflow.ops.math import round as round
-from rayflow.ops.math import rsqrt as rsqrt
-from rayflow.ops.math import scalar_mul as scalar_mul
-from rayflow.ops.math import sigmoid as sigmoid
-from rayflow.ops.math import sign as sign
-from rayflow.ops.math import sin as sin
-from rayflow.ops.math import sinh as sinh
-from rayflow.ops.math import sqrt as sqrt
-from rayflow.ops.math import square as square
-from rayflow.ops.math import squared_difference as squared_difference
-from rayflow.ops.math import subtract as subtract
-from rayflow.ops.math import tan as tan
-from rayflow.ops.math import tanh as tanh
-from rayflow.ops.math import truediv as truediv
-from rayflow.ops.math import unsorted_segment_max as unsorted_segment_max
-from rayflow.ops.math import unsorted_segment_mean as unsorted_segment_mean
-from rayflow.ops.math import unsorted_segment_min as unsorted_segment_min
-from rayflow.ops.math import unsorted_segment_sqrt_n as unsorted_segment_sqrt_n
-from rayflow.ops.math import unsorted_segment_sum as unsorted_segment_sum
-from rayflow.ops.math import zeta as zeta
-from rayflow.ops.math.binary import divide_no_nan as divide_no_nan
-from rayflow.ops.math.binary import multiply_no_nan as multiply_no_nan
-from rayflow.ops.math.binary import xdivy as xdivy
-from rayflow.ops.math.binary import xlogy as xlogy
-from rayflow.ops.math.reductions import reduce_std as reduce_std
-from rayflow.ops.math.reductions import reduce_variance as reduce_variance
-from rayflow.ops.nn import in_top_k as in_top_k
-from rayflow.ops.nn import l2_normalize as l2_normalize
-from rayflow.ops.nn import log_softmax as log_softmax
-from rayflow.ops.nn import softmax as softmax
-from rayflow.ops.nn import softplus as softplus
-from rayflow.ops.nn import softsign as softsign
+from rayflow.ops.array import invert_permutation
+from rayflow.ops.checks import is_non_decreasing, is_strictly_increasing
+from rayflow.ops.math import (
+    abs,
+    accumulate_n,
+    acos,
+    acosh,
+    add,
+    add_n,
+    angle,
+    argmax,
+    argmin,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    betainc,
+    bincount,
+    ceil,
+    confusion_matrix,
+    conj,
+    cos,
+    cosh,
+    count_nonzero,
+    cumprod,
+    cumsum,
+    digamma,
+    divide,
+    equal,
+    erf,
+    erfc,
+    exp,
+    expm1,
+    floor,
+    floordiv,
+    floormod,
+    greater,
+    greater_equal,
+    igamma,
+    igammac,
+    imag,
+    is_finite,
+    is_inf,
+    is_nan,
+    lbeta,
+    less,
+    less_equal,
+    lgamma,
+    log,
+    log1p,
+    log_sigmoid,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    maximum,
+    minimum,
+    mod,
+    multiply,
+    negative,
+    not_equal,
+    polygamma,
+    pow,
+    real,
+    reciprocal,
+    reduce_all,
+    reduce_any,
+    reduce_logsumexp,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+    rint,
+    round,
+    rsqrt,
+    scalar_mul,
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_sum,
+    sigmoid,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    square,
+    squared_difference,
+    subtract,
+    tan,
+    tanh,
+    truediv,
+    unsorted_segment_max,
+    unsorted_segment_mean,
+    unsorted_segment_min,
+    unsorted_segment_prod,
+    unsorted_segment_sqrt_n,
+    unsorted_segment_sum,
+    zeta,
+)
+from rayflow.ops.math.binary import divide_no_nan, multiply_no_nan, xdivy, xlogy
+from rayflow.ops.math.reductions import reduce_euclidean_norm, reduce_std, reduce_variance
+from rayflow.ops.math.special import (
+    bessel_i0,
+    bessel_i0e,
+    bessel_i1,
+    bessel_i1e,
+    cumulative_logsumexp,
+    erfinv,
+    ndtri,
+    nextafter,
+    polyval,
+    reciprocal_no_nan,
+    xlog1py,
+)
+from rayflow.ops.nn import in_top_k, l2_normalize, log_softmax, softmax, softplus, softsign
+
+__all__ = [
+    "abs", "accumulate_n", "acos", "acosh", "add", "add_n", "angle", "argmax", "argmin", "asin", "asinh", "atan",
+    "atan2", "atanh", "bessel_i0", "bessel_i0e", "bessel_i1", "bessel_i1e", "betainc", "bincount", "ceil",
+    "confusion_matrix", "conj", "cos", "cosh", "count_nonzero", "cumprod", "cumsum", "cumulative_logsumexp", "digamma",
+    "divide", "divide_no_nan", "equal", "erf", "erfc", "erfinv", "exp", "expm1", "floor", "floordiv", "floormod",
+    "greater", "greater_equal", "igamma", "igammac", "imag", "in_top_k", "invert_permutation", "is_finite", "is_inf",
+    "is_nan", "is_non_decreasing", "is_strictly_increasing", "l2_normalize", "lbeta", "less", "less_equal", "lgamma",
+    "log", "log1p", "log_sigmoid", "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "maximum",
+    "minimum", "mod", "multiply", "multiply_no_nan", "ndtri", "negative", "nextafter", "not_equal", "polygamma",
+    "polyval", "pow", "real", "reciprocal", "reciprocal_no_nan", "reduce_all", "reduce_any", "reduce_euclidean_norm",
+    "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_std", "reduce_sum",
+    "reduce_variance", "rint", "round", "rsqrt", "scalar_mul", "segment_max", "segment_mean", "segment_min",
+    "segment_prod", "segment_sum", "sigmoid", "sign", "sin", "sinh", "softmax", "softplus", "softsign", "sqrt",
+    "square", "squared_difference", "subtract", "tan", "tanh", "truediv", "unsorted_segment_max",
+    "unsorted_segment_mean", "unsorted_segment_min", "unsorted_segment_prod", "unsorted_segment_sqrt_n",
+    "unsorted_segment_sum", "xdivy", "xlog1py", "xlogy", "zeta",
+]  # fmt: skip

@@ -1,6 +1,8 @@
 """Checks that hold for every op. They find the ops in the registry, and try each on its `samples`."""
 
 import dataclasses
+import importlib
+import pkgutil
 
 import numpy as np
 import pytest
@@ -12,6 +14,11 @@ from rayflow.graph.registry import OP_DEFS, Effect, no_gradient
 from rayflow.kernels.registry import KERNELS
 from rayflow.ops.build import make_op
 
+# Some ops are defined by modules that load only on first use.
+for module in pkgutil.walk_packages(tf.__path__, "rayflow."):
+    if "define_op(" in module.module_finder.find_spec(module.name).loader.get_source(module.name):
+        importlib.import_module(module.name)
+
 # Pure ops that have no inputs, or whose inputs are whole encoded files or records.
 WITHOUT_SAMPLES = {
     "Const",
@@ -22,6 +29,11 @@ WITHOUT_SAMPLES = {
     "EncodeJpeg",
     "ParseSingleSequenceExample",
 }
+
+# As in TF1, the derivative of these by their first input has no derivative of its own.
+FIRST_ORDER_ONLY = {"Igamma", "Igammac"}
+# The phase of a complex eigenvector or singular vector is arbitrary, so STRUCTURED checks these.
+WITH_FREE_PHASE = {"SelfAdjointEigV2", "Svd"}
 
 SAMPLES = {
     f"{op_def.type}-{number}": (op_def, sample)
@@ -192,7 +204,7 @@ def check_op(op_def, sample, dtype, shape_of=np.shape):
         if is_drawn(item):
             feed[inputs[-1]] = value
     with tf.Session() as sess:
-        check_gradients(sess, build(op_def, sample, inputs), list(feed), feed, order=2)
+        check_gradients(sess, build(op_def, sample, inputs), list(feed), feed, 2 - (op_def.type in FIRST_ORDER_ONLY))
 
 
 def differentiable(dtype):
@@ -207,9 +219,65 @@ def test_gradients_match_finite_differences_to_the_second_order(op_def, sample, 
     check_op(op_def, sample, tf.float64, shape_of)
 
 
-@each_sample(lambda op_def, sample: differentiable(tf.complex128)(op_def, sample) and tf.string not in op_def.types)
+def computes_with_complex(op_def, sample):
+    moves_only = tf.string in op_def.types
+    return differentiable(tf.complex128)(op_def, sample) and not moves_only and op_def.type not in WITH_FREE_PHASE
+
+
+@each_sample(computes_with_complex)
 def test_complex_gradients_match_finite_differences(op_def, sample):
     check_op(op_def, sample, tf.complex128)
+
+
+def positive_definite(x):
+    return tf.matmul(x, x, adjoint_b=True) + tf.eye(3, dtype=x.dtype)
+
+
+def eigenprojections(x):
+    values, vectors = tf.self_adjoint_eig(x)
+    return [values, tf.einsum("ik,jk->ijk", vectors, tf.conj(vectors))]
+
+
+def singular_projections(x):
+    s, u, v = tf.svd(x[:, :2])
+    return [s, tf.einsum("ik,jk->ijk", u, tf.conj(v))]
+
+
+def applying(op_type, *more):
+    return lambda x: make_op(op_type, tf.stack([x, x * x]), *more).outputs
+
+
+# Ops whose inputs cannot be any real numbers, each inside a function of a complex 3 by 3 matrix.
+STRUCTURED = {
+    "Cholesky": lambda x: [tf.cholesky(positive_definite(x)), tf.cholesky(positive_definite(tf.real(x)))],
+    "MatrixLogarithm": lambda x: [tf.linalg.logm(positive_definite(x) + 0.2 * x)],
+    "MatrixSquareRoot": lambda x: [tf.linalg.sqrtm(positive_definite(y) + 0.2 * y) for y in (x, tf.real(x))],
+    "SelfAdjointEigV2": eigenprojections,
+    "Svd": singular_projections,
+    "PadV2": lambda x: [tf.pad(x, [[1, 0], [0, 2]], constant_values=7)],
+    **{name: applying(name) for name in ("Angle", "ComplexAbs", "Conj", "Imag", "Real")},
+    **{name: applying(name) for name in ("FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D")},
+    "IRFFT": applying("IRFFT", [4]),
+    "IRFFT2D": applying("IRFFT2D", [2, 7]),
+    "IRFFT3D": applying("IRFFT3D", [3, 3, 2]),
+}
+
+
+@pytest.mark.parametrize("op_type", STRUCTURED)
+def test_gradients_of_ops_with_structured_inputs_match_finite_differences(op_type):
+    feed = placeholders([draw((3, 3), tf.complex128, np.random.default_rng(0))])
+    outputs = STRUCTURED[op_type](*feed)
+    assert op_type in {op.type for op in tf.get_default_graph().get_operations()}
+    with tf.Session() as sess:
+        check_gradients(sess, outputs, list(feed), feed, order=2)
+
+
+def test_every_differentiable_op_is_checked():
+    having = {
+        name for name, op in OP_DEFS.items() if op.effect is Effect.PURE and op.gradient not in (None, no_gradient)
+    }
+    checked = {op_def.type for op_def, sample in SAMPLES.values() if differentiable(tf.float64)(op_def, sample)}
+    assert having - checked - set(STRUCTURED) == set()
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,14 @@
 """Kernels that make, reshape, join and index arrays. Sizes, axes and bounds are always NumPy's, on the host."""
 
-from rayflow.kernels.array import filling, gathering, joining, padding, selecting, shaping, slicing  # noqa: F401
+from rayflow.kernels.array import (  # noqa: F401
+    diagonals,
+    filling,
+    gathering,
+    joining,
+    padding,
+    rearranging,
+    selecting,
+    shaping,
+    slicing,
+    sorting,
+)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -84,15 +86,35 @@ def gather_nd(params: Array, indices: Array, *, xp: Any) -> Array:
     return params.reshape(math.prod(params.shape[:depth]), *params.shape[depth:]).take(rows, 0)
 
 
+def _as_rows(x: Array, indices: Array, updates: Array, xp: Any) -> tuple[Array, Array]:
+    """A view of a contiguous array with the axes that `indices` index merged, and the row of each update in it."""
+    rows, depth = flat_rows(indices, x.shape, xp), indices.shape[-1]
+    if updates.shape != rows.shape + x.shape[depth:]:
+        raise ValueError(
+            f"For indices of shape {indices.shape} into {x.shape}, updates must have shape "
+            f"{rows.shape + x.shape[depth:]}, not {updates.shape}."
+        )
+    return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:]), rows
+
+
 @kernel("ScatterNd")
 def scatter_nd(indices: Array, updates: Array, shape: Array, *, xp: Any) -> Array:
-    sizes = tuple(shape.tolist())
-    rows, depth = flat_rows(indices, sizes, xp), indices.shape[-1]
-    if updates.shape != rows.shape + sizes[depth:]:
-        raise ValueError(
-            f"For indices of shape {indices.shape} into {sizes}, updates must have shape "
-            f"{rows.shape + sizes[depth:]}, not {updates.shape}."
-        )
-    result = zeros((math.prod(sizes[:depth]), *sizes[depth:]), updates.dtype, xp)
-    xp.add.at(result, rows, updates)
-    return result.reshape(sizes)
+    result = zeros(shape.tolist(), updates.dtype, xp)
+    xp.add.at(*_as_rows(result, indices, updates, xp), updates)
+    return result
+
+
+def _scatter_into_copy(combine: Callable[[Array, Array, Array], None]) -> Callable[..., Array]:
+    def scatter(x: Array, indices: Array, updates: Array, *, xp: Any) -> Array:
+        result = xp.array(x, order="C")
+        combine(*_as_rows(result, indices, updates, xp), updates)
+        return result
+
+    return scatter
+
+
+kernel("TensorScatterUpdate")(_scatter_into_copy(operator.setitem))
+kernel("TensorScatterAdd")(_scatter_into_copy(np.add.at))
+kernel("TensorScatterSub")(_scatter_into_copy(np.subtract.at))
+kernel("TensorScatterMax")(_scatter_into_copy(np.maximum.at))
+kernel("TensorScatterMin")(_scatter_into_copy(np.minimum.at))

@@ -87,3 +87,22 @@ def ensure_shape(x: Array, *, shape: tuple[int | None, ...] | None) -> Array:
     ):
         raise ValueError(f"The tensor has shape {x.shape}, which is not compatible with the expected shape {shape}.")
     return x
+
+
+@kernel("BroadcastArgs")
+def broadcast_shapes(first: Array, second: Array) -> Array:
+    return np.array(np.broadcast_shapes(first.tolist(), second.tolist()), first.dtype)
+
+
+@kernel("UnravelIndex")
+def unravel_index(indices: Array, dims: Array, *, xp: Any) -> Array:
+    return xp.stack(xp.unravel_index(indices, dims.tolist())).astype(indices.dtype)
+
+
+@kernel("Bitcast")
+def bitcast(x: Array, *, type: Any, xp: Any) -> Array:
+    size = np.dtype(type).itemsize
+    if size > x.itemsize and x.shape[-1:] != (size // x.itemsize,):
+        raise ValueError(f"A bitcast to {np.dtype(type)} needs a last axis of {size // x.itemsize}, not {x.shape}.")
+    sizes = x.shape[:-1] if size > x.itemsize else x.shape if size == x.itemsize else (*x.shape, x.itemsize // size)
+    return xp.ascontiguousarray(x).reshape(-1).view(type).reshape(sizes)

@@ -101,7 +101,7 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
         return gather(params, indices, batch_dims=len(indices.shape) - 1)
 
 
-def _shape_at(sizes: Sizes, indices: Tensor) -> Sizes:
+def shape_at(sizes: Sizes, indices: Tensor) -> Sizes:
     """The shape of the slices that coordinates pick from a tensor of these sizes."""
     picks = sizes_of(indices)
     if picks == ():
@@ -124,14 +124,14 @@ def _gather_nd_gradient(op: Operation, gradient: Tensor) -> list[Any]:
 
 def _scattered(indices: Tensor, updates: Tensor, shape: Tensor) -> Sizes:
     sizes = shape_from_tensor(shape)
-    shapes.merge(_shape_at(sizes, indices), sizes_of(updates))
+    shapes.merge(shape_at(sizes, indices), sizes_of(updates))
     return sizes
 
 
 define_op(
     "GatherNd",
     "T index",
-    shape=lambda params, indices: _shape_at(sizes_of(params), indices),
+    shape=lambda params, indices: shape_at(sizes_of(params), indices),
     gradient=_gather_nd_gradient,
     samples=[Sample((2, 3, 2), [[0, 1], [1, 2], [0, 1]]), Sample((3, 2), [[2], [2]]), Sample((2, 3), [1, 2])],
 )

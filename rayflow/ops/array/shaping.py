@@ -127,9 +127,8 @@ def _reshape_back(op: Operation, gradient: Tensor) -> list[Tensor | None]:
     return [reshape_like(gradient, op.inputs[0]), None][: len(op.inputs)]
 
 
-def _reshaped(x: Tensor, shape: Tensor) -> Sizes:
-    old: Any = sizes_of(x)
-    new = known_integers(shape)
+def reshaped_sizes(old: Any, new: Sizes) -> Sizes:
+    """What is known of the result of a reshape, given what is known of the old sizes and the new."""
     if new is None:
         return None
     if new.count(-1) > 1 or any(size is not None and size < -1 for size in new):
@@ -149,7 +148,7 @@ def _reshaped(x: Tensor, shape: Tensor) -> Sizes:
 define_op(
     "Reshape",
     "T index",
-    shape=_reshaped,
+    shape=lambda x, shape: reshaped_sizes(sizes_of(x), known_integers(shape)),
     gradient=_reshape_back,
     static_value=rearranged("Reshape"),
     samples=[Sample((2, 3), [3, -1]), Sample((), [1, 1])],

@@ -1,13 +1,33 @@
 """Arithmetic, comparisons, products and reductions."""
 
+import rayflow.kernels.contractions
+import rayflow.kernels.counts
 import rayflow.kernels.elementwise
 import rayflow.kernels.products
 import rayflow.kernels.reductions
-import rayflow.kernels.segments  # noqa: F401
-from rayflow.ops.math import binary, casts, logic, norms, products, ranges, reductions, segments, unary
+import rayflow.kernels.segments
+import rayflow.kernels.sorted_segments
+import rayflow.kernels.special  # noqa: F401
+from rayflow.ops.math import (
+    binary,
+    casts,
+    contractions,
+    counts,
+    logic,
+    norms,
+    products,
+    ranges,
+    reductions,
+    segments,
+    special,
+    unary,
+)
+from rayflow.ops.math import bits as bits
 from rayflow.ops.math import operators as operators
 from rayflow.ops.math.binary import *
 from rayflow.ops.math.casts import *
+from rayflow.ops.math.contractions import *
+from rayflow.ops.math.counts import *
 from rayflow.ops.math.families import unbroadcast as unbroadcast
 from rayflow.ops.math.logic import *
 from rayflow.ops.math.norms import *
@@ -15,10 +35,24 @@ from rayflow.ops.math.products import *
 from rayflow.ops.math.ranges import *
 from rayflow.ops.math.reductions import *
 from rayflow.ops.math.segments import *
+from rayflow.ops.math.special import *
 from rayflow.ops.math.unary import *
 
 __all__ = [
     name
-    for family in (binary, casts, logic, norms, products, ranges, reductions, segments, unary)
+    for family in (
+        binary,
+        casts,
+        contractions,
+        counts,
+        logic,
+        norms,
+        products,
+        ranges,
+        reductions,
+        segments,
+        special,
+        unary,
+    )
     for name in family.__all__
 ]

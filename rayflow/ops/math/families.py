@@ -47,7 +47,7 @@ def with_values(sparse: Any, values: Tensor) -> Any:
     """A SparseTensor or IndexedSlices that has other values in the same places."""
     if isinstance(sparse, IndexedSlices):
         return IndexedSlices(values, sparse.indices, sparse.dense_shape)
-    return type(sparse)(sparse.indices, values, sparse.dense_shape)
+    return sparse.with_values(values)
 
 
 def static_integers(op_type: str) -> Callable[..., Any]:

@@ -12,7 +12,7 @@ from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor, make, renamed_argument
 from rayflow.ops.indexed_slices import IndexedSlices
-from rayflow.ops.math import unary
+from rayflow.ops.math import ranges, unary
 from rayflow.ops.math.binary import add_n, maximum, minimum, multiply, realdiv
 from rayflow.ops.math.casts import cast
 from rayflow.ops.math.families import conjugate, with_values
@@ -32,12 +32,12 @@ def norm(
 ) -> Tensor:
     """The norm of all the elements, of the vectors along one axis, or of the matrices along a pair of axes.
 
-    Vectors take "euclidean", any positive number or infinity as `ord`; matrices "euclidean", "fro", 1 or infinity.
+    Vectors take "euclidean", any positive number or infinity as `ord`; matrices "euclidean", "fro", 1, 2 or infinity.
     """
     keep = renamed_argument("keepdims", keepdims, "keep_dims", keep_dims)
     of_matrices = isinstance(axis, (tuple, list)) and len(axis) == 2
-    if of_matrices and ord not in ("euclidean", "fro", 1, math.inf):
-        raise ValueError(f"The ord of a matrix norm must be 'euclidean', 'fro', 1 or np.inf, not {ord!r}.")
+    if of_matrices and ord not in ("euclidean", "fro", 1, 2, math.inf):
+        raise ValueError(f"The ord of a matrix norm must be 'euclidean', 'fro', 1, 2 or np.inf, not {ord!r}.")
     if not of_matrices and ord != "euclidean" and (isinstance(ord, str) or not ord > 0):
         raise ValueError(f"The ord of a vector norm must be 'euclidean' or a positive number, not {ord!r}.")
     if isinstance(axis, (tuple, list)) and not (of_matrices and axis[0] != axis[1]):
@@ -45,6 +45,8 @@ def norm(
 
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
+        if of_matrices and ord == 2:
+            return _spectral_norm(x, axis, keep)
         if ord in ("euclidean", "fro", 2):
             return sqrt(reduce_sum(x * conjugate(x), axis, keep))
         sizes = unary.abs(x)
@@ -53,6 +55,18 @@ def norm(
         if ord in (1, math.inf):
             return (reduce_sum if ord == 1 else reduce_max)(sizes, axis, keep)
         return reduce_sum(sizes**ord, axis, keep) ** (1 / ord)
+
+
+def _spectral_norm(x: Tensor, axes: Sequence[int], keep_dims: bool | None) -> Tensor:
+    """The largest singular value of each matrix along two axes."""
+    rank = array.rank(x)
+    pair = convert_to_tensor(axes) % rank
+    order = array.concat([array.setdiff1d(ranges.range(rank), pair).out, pair], 0)
+    values = make("Svd", array.transpose(x, order), compute_uv=False, full_matrices=False)
+    largest = array.transpose(unary.abs(values)[..., :1, None], array.invert_permutation(order))
+    result = reduce_max(largest, axes, keep_dims)
+    result.set_shape(reduce_sum(x, axes, keep_dims).shape)
+    return result
 
 
 def _values_of(t: Any) -> Tensor:

@@ -76,20 +76,28 @@ def _extreme_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
     return [chosen * _spread(g / make("Sum", chosen, axes, **attrs_of(op)), op), None]
 
 
-def _product_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
-    """Each element gets the product of the others. Zeros are kept out of the division and counted apart."""
-    x, axes = conjugate(op.inputs[0]), op.inputs[1]
+def product_of_others(x: Tensor, total: _Function, product: _Function) -> Tensor:
+    """For each element the product of the others in its group, given functions that sum and multiply whole groups.
+
+    Zeros are kept out of the division and counted apart.
+    """
 
     def sum_of_others(values: Tensor) -> Tensor:
-        return make("Sum", values, axes, keep_dims=True) - values
+        return total(values) - values
 
     is_zero = equal(x, 0)
     nonzero = array.where_v2(is_zero, 1, x)
     other_zeros = sum_of_others(cast(is_zero, dtypes.int32))
     # A single other zero enters as itself, so that the next derivative sees it.
     lone_zero = array.where_v2(equal(other_zeros, 1), sum_of_others(array.where_v2(is_zero, x, 0)), 0)
-    others = make("Prod", nonzero, axes, keep_dims=True) / nonzero * array.where_v2(equal(other_zeros, 0), 1, lone_zero)
-    return [_spread(g, op) * others, None]
+    return product(nonzero) / nonzero * array.where_v2(equal(other_zeros, 0), 1, lone_zero)
+
+
+def _product_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
+    def along_axes(op_type: str) -> _Function:
+        return lambda values: make(op_type, values, op.inputs[1], keep_dims=True)
+
+    return [_spread(g, op) * product_of_others(conjugate(op.inputs[0]), along_axes("Sum"), along_axes("Prod")), None]
 
 
 def _all_axes(x: Tensor) -> Any:
@@ -175,6 +183,16 @@ def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name
     """The square root of `reduce_variance`."""
     with name_scope(name, "reduce_std", [input_tensor]):
         return sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+def reduce_euclidean_norm(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The square root of the sum of the squares. That of integers is rounded down."""
+    with name_scope(name, "EuclideanNorm", [input_tensor]):
+        x = convert_to_tensor(input_tensor)
+        squares = reduce_sum(x * conjugate(x), axis, keepdims)
+        return cast(sqrt(cast(squares, dtypes.float64)), x.dtype) if x.dtype.is_integer else sqrt(squares)
 
 
 def count_nonzero(

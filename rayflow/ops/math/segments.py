@@ -15,14 +15,16 @@ from rayflow.ops import array
 from rayflow.ops.build import convert_index, convert_to_tensor, make
 from rayflow.ops.math.binary import maximum
 from rayflow.ops.math.casts import cast
-from rayflow.ops.math.families import documented
+from rayflow.ops.math.families import conjugate, documented
 from rayflow.ops.math.logic import equal
+from rayflow.ops.math.reductions import product_of_others, reduce_max
 from rayflow.ops.math.unary import sqrt
 from rayflow.ops.static import constant_value
 
 __all__ = [
-    "unsorted_segment_max", "unsorted_segment_mean", "unsorted_segment_min", "unsorted_segment_sqrt_n",
-    "unsorted_segment_sum",
+    "segment_max", "segment_mean", "segment_min", "segment_prod", "segment_sum", "sparse_segment_mean",
+    "sparse_segment_sqrt_n", "sparse_segment_sum", "unsorted_segment_max", "unsorted_segment_mean",
+    "unsorted_segment_min", "unsorted_segment_prod", "unsorted_segment_sqrt_n", "unsorted_segment_sum",
 ]  # fmt: skip
 
 
@@ -49,9 +51,19 @@ def _segment_of_each_row(segments: Tensor, ids: Tensor) -> Tensor:
 
 def _extreme_gradient(op: Operation, g: Tensor) -> Tensor:
     """The rows that tie for a maximum or minimum share its gradient."""
-    data, ids, count = op.inputs
+    (data, ids), count = op.inputs[:2], array.shape(op.outputs[0])[0]
     chosen = cast(equal(data, _segment_of_each_row(op.outputs[0], ids)), data.dtype)
     return chosen * _segment_of_each_row(g / maximum(unsorted_segment_sum(chosen, ids, count), 1), ids)
+
+
+def _product_gradient(op: Operation, g: Tensor) -> Tensor:
+    data, ids, count = conjugate(op.inputs[0]), op.inputs[1], array.shape(op.outputs[0])[0]
+
+    def over_segment(combine: Callable[..., Tensor]) -> Callable[[Tensor], Tensor]:
+        return lambda rows: array.gather(combine(rows, ids, count), maximum(ids, 0))
+
+    others = product_of_others(data, over_segment(unsorted_segment_sum), over_segment(unsorted_segment_prod))
+    return _segment_of_each_row(g, ids) * others
 
 
 def _unsorted(
@@ -95,6 +107,15 @@ unsorted_segment_min: Callable[..., Tensor] = _unsorted(
 )
 
 
+unsorted_segment_prod: Callable[..., Tensor] = _unsorted(
+    "unsorted_segment_prod",
+    "UnsortedSegmentProd",
+    "Row i is the product of the rows whose id is i, or 1 if there are none.",
+    dtypes.NUMBERS,
+    _product_gradient,
+)
+
+
 def _sums_and_counts(data: Any, segment_ids: Any, num_segments: Any) -> tuple[Tensor, Tensor]:
     data, ids = convert_to_tensor(data), convert_index(segment_ids)
     sums = unsorted_segment_sum(data, ids, num_segments)
@@ -114,3 +135,64 @@ def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name
     with name_scope(name, "UnsortedSegmentSqrtN", [data, segment_ids]):
         sums, counts = _sums_and_counts(data, segment_ids, num_segments)
         return sums / sqrt(counts)
+
+
+# With ids in rising order. There are as many segments as the last id calls for.
+
+
+def _sorted_shape(data: Tensor, ids: Tensor) -> Sizes:
+    sizes, count = shapes.as_sizes(data.shape.with_rank_at_least(1)), shapes.with_rank(sizes_of(ids), 1)
+    if sizes is None:
+        return None
+    shapes.merge(sizes[:1], count)
+    return (None, *sizes[1:])
+
+
+def _mean_gradient(op: Operation, g: Tensor) -> Tensor:
+    ids = op.inputs[1]
+    counts = array.gather(segment_sum(array.ones_like(ids), ids), ids)
+    rows = array.gather(g, ids)
+    return rows / _across_rows(cast(counts, g.dtype), rows)
+
+
+def _sorted(word: str, doc: str, types: frozenset[DType], gradient: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    op_type = f"Segment{word.title()}"
+    define_op(
+        op_type,
+        "T index",
+        types=types,
+        shape=_sorted_shape,
+        gradient=lambda op, g: [gradient(op, g), None],
+        samples=[Sample((4, 2), [0, 0, 2, 2]), Sample((3,), [1, 1, 1])],
+    )
+
+    def function(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
+        return make(op_type, data, segment_ids, name=name)
+
+    return documented(function, f"segment_{word}", f"Row i is the {doc}. The ids must be sorted.")
+
+
+segment_sum: Callable[..., Tensor] = _sorted(
+    "sum", "sum of the rows whose id is i", dtypes.NUMBERS, lambda op, g: array.gather(g, op.inputs[1])
+)
+segment_mean = _sorted("mean", "mean of the rows whose id is i, or 0", dtypes.NUMBERS, _mean_gradient)
+segment_prod = _sorted("prod", "product of the rows whose id is i, or 1", dtypes.NUMBERS, _product_gradient)
+segment_max = _sorted("max", "maximum of the rows whose id is i, or 0", dtypes.REALS, _extreme_gradient)
+segment_min = _sorted("min", "minimum of the rows whose id is i, or 0", dtypes.REALS, _extreme_gradient)
+
+
+def _of_chosen_rows(word: str, combine: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def function(
+        data: Any, indices: Any, segment_ids: Any, name: str | None = None, num_segments: Any = None
+    ) -> Tensor:
+        with name_scope(name, "SparseSegment" + word.title().replace("_", ""), [data, indices, segment_ids]):
+            ids = convert_index(segment_ids)
+            count = maximum(reduce_max(ids), -1) + 1 if num_segments is None else num_segments
+            return combine(array.gather(data, indices), ids, count)
+
+    return documented(function, f"sparse_segment_{word}", f"`unsorted_segment_{word}` of the rows `data[indices]`.")
+
+
+sparse_segment_sum = _of_chosen_rows("sum", unsorted_segment_sum)
+sparse_segment_mean = _of_chosen_rows("mean", unsorted_segment_mean)
+sparse_segment_sqrt_n = _of_chosen_rows("sqrt_n", unsorted_segment_sqrt_n)

@@ -1,6 +1,5 @@
 """Variables, their updates, scopes and initializers."""
 
-import rayflow.kernels.initializers
 import rayflow.kernels.variable_parts  # noqa: F401
 from rayflow.ops.variables import initializers, listings, partitioned, scopes, templates, updates, variable
 from rayflow.ops.variables.initializers import *

@@ -8,11 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rayflow.graph import dtypes, shapes
-from rayflow.graph.registry import OutputSpec, Sample, define_op
-from rayflow.graph.tensors import Tensor, sizes_of
-from rayflow.ops import array, math, random
-from rayflow.ops.build import constant, make_op
+from rayflow.graph import dtypes
+from rayflow.graph.tensors import Tensor
+from rayflow.ops import array, linalg, math, random
+from rayflow.ops.build import constant
 
 __all__ = [
     "constant_initializer",
@@ -220,15 +219,6 @@ def lecun_uniform(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(distribution="uniform", seed=seed)
 
 
-def _qr_outputs(matrix: Tensor) -> list[OutputSpec]:
-    rows, columns = shapes.with_rank(sizes_of(matrix), 2)
-    inner = None if rows is None or columns is None else min(rows, columns)
-    return [(matrix.dtype, (rows, inner)), (matrix.dtype, (inner, columns))]
-
-
-define_op("Qr", "T", types=dtypes.FLOATS, outputs=_qr_outputs, gradient=None, costly=True, samples=[Sample((4, 3))])
-
-
 class Orthogonal(Initializer):
     """A random orthogonal matrix times `gain`. All axes but the last count as its rows."""
 
@@ -242,9 +232,9 @@ class Orthogonal(Initializer):
             raise ValueError(f"An orthogonal initializer needs two or more axes, and the shape is {sizes}.")
         rows, columns = prod(sizes[:-1]), sizes[-1]
         noise = random.random_normal([max(rows, columns), min(rows, columns)], dtype=dtype, seed=self.seed)
-        q, r = make_op("Qr", noise).outputs
+        q, r = linalg.qr(noise if dtype is dtypes.float64 else math.cast(noise, dtypes.float32))
         # Without the signs of r's diagonal, the factorization would favour some matrices.
-        q *= math.sign(array.reshape(r, [-1])[:: min(rows, columns) + 1])
+        q = math.cast(q * math.sign(array.matrix_diag_part(r)), dtype)
         return self.gain * array.reshape(array.transpose(q) if rows < columns else q, sizes)
 
 

@@ -1,4 +1,4 @@
-"""Sparse tensors: the coordinates and values of the elements that are there."""
+"""SparseTensor, and the ways into and out of it."""
 
 from __future__ import annotations
 
@@ -13,12 +13,18 @@ from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.shapes import Sizes, TensorShape
 from rayflow.graph.tensors import Operation, Tensor, sizes_of
-from rayflow.kernels import sparse as _kernels  # noqa: F401
 from rayflow.ops import array, math
 from rayflow.ops.basic import placeholder, placeholder_with_default
 from rayflow.ops.build import convert_to_tensor, make
 
-__all__ = ["SparseTensor", "SparseTensorValue", "sparse_placeholder", "sparse_tensor_to_dense", "sparse_to_dense"]
+__all__ = [
+    "SparseTensor",
+    "SparseTensorValue",
+    "convert_to_tensor_or_sparse_tensor",
+    "sparse_placeholder",
+    "sparse_tensor_to_dense",
+    "sparse_to_dense",
+]
 
 
 class SparseTensorValue(NamedTuple):
@@ -77,6 +83,36 @@ class SparseTensor(Composite):
         """The same as `shape`."""
         return self.shape
 
+    def set_shape(self, shape: Any) -> None:
+        """Add to what is known of the whole tensor's shape."""
+        self._sizes = shapes.merge(self._sizes, shapes.as_sizes(shape))
+        if self._sizes is not None:
+            self.indices.set_shape([None, len(self._sizes)])
+            self.dense_shape.set_shape([len(self._sizes)])
+
+    def consumers(self) -> list[Operation]:
+        """The ops that take one of its parts."""
+        return list(dict.fromkeys(op for part in self._components() for op in part.consumers()))
+
+    def with_values(self, new_values: Any) -> SparseTensor:
+        """One that has other values in the same places."""
+        return with_sizes(SparseTensor(self.indices, new_values, self.dense_shape), self.shape)
+
+    def _dense_at_values(self, dense: Any) -> Tensor:
+        """The elements of a dense tensor, broadcast to this one's shape, at the places of the values."""
+        dense = convert_to_tensor(dense, self.dtype)
+        if sizes_of(dense) == ():
+            return dense
+        shape = array.shape(dense, out_type=dtypes.int64)
+        coordinates = self.indices[:, array.rank(self) - array.rank(dense) :]
+        return array.gather_nd(dense, coordinates * math.cast(math.not_equal(shape, 1), dtypes.int64))
+
+    def __mul__(self, dense: Any) -> SparseTensor:
+        return self.with_values(self.values * self._dense_at_values(dense))
+
+    def __truediv__(self, dense: Any) -> SparseTensor:
+        return self.with_values(self.values / self._dense_at_values(dense))
+
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         """Its value, from `session` or the default session."""
         return stacks.session_for(session, self.graph).run(self, feed_dict)
@@ -92,6 +128,37 @@ class SparseTensor(Composite):
 
     def __repr__(self) -> str:
         return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+
+
+def is_sparse(x: Any) -> bool:
+    """Whether `x` is a SparseTensor or the value of one."""
+    return isinstance(x, (SparseTensor, SparseTensorValue))
+
+
+def as_sparse(x: Any) -> SparseTensor:
+    """`x`, which must be a SparseTensor or the value of one."""
+    return x if isinstance(x, SparseTensor) else SparseTensor.from_value(x)
+
+
+def with_sizes(sparse: SparseTensor, shape: Any) -> SparseTensor:
+    """`sparse`, after `set_shape`."""
+    sparse.set_shape(shape)
+    return sparse
+
+
+def as_int64(value: Any) -> Tensor:
+    """Coordinates or sizes in the dtype that sparse tensors have them in."""
+    return math.cast(convert_to_tensor(value, dtype_hint=dtypes.int64), dtypes.int64)
+
+
+def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Like `convert_to_tensor`, but what is sparse stays so."""
+    if not is_sparse(value):
+        return convert_to_tensor(value, dtype, name)
+    result = as_sparse(value)
+    if dtype is not None and result.dtype != dtype:
+        raise RuntimeError(f"Expected a SparseTensor of dtype {dtype!r}, but got {result.dtype!r}. Use tf.cast.")
+    return result
 
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
@@ -120,7 +187,7 @@ def _dense_shape(indices: Tensor, output_shape: Tensor, values: Tensor, default:
 
 def _to_dense_gradient(op: Operation, gradient: Tensor) -> list[Tensor | None]:
     indices, output_shape, values, _ = op.inputs
-    coordinates = array.reshape(indices, [-1, array.size(output_shape)])
+    coordinates = indices if indices.shape.ndims == 2 else array.reshape(indices, [-1, array.size(output_shape)])
     taken = array.gather_nd(gradient, coordinates)
     return [None, None, math.unbroadcast(taken, values), math.reduce_sum(gradient) - math.reduce_sum(taken)]
 
@@ -159,7 +226,7 @@ def sparse_tensor_to_dense(
 ) -> Tensor:
     """The whole tensor, with `default_value`, or else zero, where it has no value."""
     with name_scope(name, "SparseToDense", [getattr(sp_input, "values", None)]) as scope:
-        source = sp_input if isinstance(sp_input, SparseTensor) else SparseTensor.from_value(sp_input)
+        source = as_sparse(sp_input)
         default = array.zeros([], source.dtype) if default_value is None else default_value
         dense = sparse_to_dense(source.indices, source.dense_shape, source.values, default, validate_indices, scope)
         dense.set_shape(source.shape)
