@@ -1,36 +1,21 @@
 """`tf.nn`."""
 
+from rayflow import _lazy
 from rayflow.ops.math import sigmoid as sigmoid
 from rayflow.ops.math import tanh as tanh
-from rayflow.ops.nn import avg_pool as avg_pool
-from rayflow.ops.nn import avg_pool2d as avg_pool2d
-from rayflow.ops.nn import bias_add as bias_add
-from rayflow.ops.nn import conv2d as conv2d
-from rayflow.ops.nn import conv2d_backprop_filter as conv2d_backprop_filter
-from rayflow.ops.nn import conv2d_backprop_input as conv2d_backprop_input
-from rayflow.ops.nn import conv2d_transpose as conv2d_transpose
-from rayflow.ops.nn import crelu as crelu
-from rayflow.ops.nn import dropout as dropout
-from rayflow.ops.nn import elu as elu
-from rayflow.ops.nn import embedding_lookup as embedding_lookup
-from rayflow.ops.nn import in_top_k as in_top_k
-from rayflow.ops.nn import l2_loss as l2_loss
-from rayflow.ops.nn import l2_normalize as l2_normalize
-from rayflow.ops.nn import leaky_relu as leaky_relu
-from rayflow.ops.nn import log_softmax as log_softmax
-from rayflow.ops.nn import max_pool as max_pool
-from rayflow.ops.nn import max_pool2d as max_pool2d
-from rayflow.ops.nn import relu as relu
-from rayflow.ops.nn import relu6 as relu6
-from rayflow.ops.nn import relu_layer as relu_layer
-from rayflow.ops.nn import selu as selu
-from rayflow.ops.nn import sigmoid_cross_entropy_with_logits as sigmoid_cross_entropy_with_logits
-from rayflow.ops.nn import softmax as softmax
-from rayflow.ops.nn import softmax_cross_entropy_with_logits as softmax_cross_entropy_with_logits
-from rayflow.ops.nn import softmax_cross_entropy_with_logits_v2 as softmax_cross_entropy_with_logits_v2
-from rayflow.ops.nn import softplus as softplus
-from rayflow.ops.nn import softsign as softsign
-from rayflow.ops.nn import sparse_softmax_cross_entropy_with_logits as sparse_softmax_cross_entropy_with_logits
-from rayflow.ops.nn import swish as swish
-from rayflow.ops.nn import weighted_cross_entropy_with_logits as weighted_cross_entropy_with_logits
-from rayflow.ops.nn import xw_plus_b as xw_plus_b
+from rayflow.ops.nn import *  # noqa: F403
+
+__getattr__, __dir__ = _lazy.serve(
+    __name__,
+    "nn",
+    {
+        **_lazy.names_in("rayflow", "depth_to_space space_to_batch space_to_depth"),
+        **_lazy.names_in("rayflow.math", "top_k"),
+        **_lazy.submodules("rayflow.layers", "rnn_cell"),
+        **_lazy.names_in(
+            "rayflow.layers.rnn",
+            "bidirectional_dynamic_rnn dynamic_rnn raw_rnn static_bidirectional_rnn static_rnn static_state_saving_rnn",
+        ),
+    },
+    otherwise=lambda name: _lazy.load("rayflow.compat.old:resolve")("nn", name),
+)

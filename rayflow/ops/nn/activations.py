@@ -15,7 +15,7 @@ from rayflow.ops.basic import same_shape
 from rayflow.ops.build import convert_to_tensor, make
 from rayflow.ops.math.families import define_fused_gradient, define_unary, documented
 
-__all__ = ["crelu", "elu", "leaky_relu", "relu", "relu6", "selu", "softplus", "softsign", "swish"]
+__all__ = ["crelu", "elu", "leaky_relu", "relu", "relu6", "selu", "silu", "softplus", "softsign", "swish"]
 
 
 def _activation(
@@ -84,3 +84,6 @@ def swish(features: Any, beta: Any = 1.0) -> Tensor:
     """x * sigmoid(beta * x)."""
     x = convert_to_tensor(features, name="features")
     return x * math.sigmoid(x * beta)
+
+
+silu = swish

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import tau
 from typing import Any
 
 from rayflow.graph import dtypes, shapes
@@ -17,9 +18,9 @@ from rayflow.ops.math.families import documented
 from rayflow.ops.nn.activations import softplus
 
 __all__ = [
-    "in_top_k", "log_softmax", "sigmoid_cross_entropy_with_logits", "softmax", "softmax_cross_entropy_with_logits",
-    "softmax_cross_entropy_with_logits_v2", "sparse_softmax_cross_entropy_with_logits",
-    "weighted_cross_entropy_with_logits",
+    "in_top_k", "log_poisson_loss", "log_softmax", "sigmoid_cross_entropy_with_logits", "softmax",
+    "softmax_cross_entropy_with_logits", "softmax_cross_entropy_with_logits_v2",
+    "sparse_softmax_cross_entropy_with_logits", "weighted_cross_entropy_with_logits",
 ]  # fmt: skip
 
 
@@ -207,6 +208,19 @@ def weighted_cross_entropy_with_logits(
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         logits, labels = _of_one_shape(logits, labels)
         return math.add(labels * pos_weight * softplus(-logits), (1 - labels) * softplus(logits), name=scope)
+
+
+def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = False, name: str | None = None) -> Tensor:
+    """-log of the chance of `targets` events at the rate exp(log_input). Only the full loss has log(targets!)."""
+    with name_scope(name, "log_poisson_loss", [log_input, targets]):
+        log_input, targets = _of_one_shape(log_input, targets)
+        loss = math.exp(log_input) - log_input * targets
+        if not compute_full_loss:
+            return loss
+        # Stirling's formula, which is left out from 0 to 1, where the factorial is about 1.
+        small = (targets >= 0) & (targets <= 1)
+        counts = array.where_v2(small, 1, targets)
+        return loss + array.where_v2(small, 0, counts * (math.log(counts) - 1) + 0.5 * math.log(tau * counts))
 
 
 def _in_top_k_shape(predictions: Tensor, targets: Tensor, k: Tensor) -> Sizes:

@@ -10,8 +10,9 @@ from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math, variables
 from rayflow.ops.basic import identity
 from rayflow.ops.build import convert_index, convert_to_tensor
+from rayflow.ops.sparse import SparseTensor
 
-__all__ = ["embedding_lookup"]
+__all__ = ["embedding_lookup", "embedding_lookup_sparse", "safe_embedding_lookup_sparse"]
 
 
 def _rows(table: Tensor, ids: Tensor, max_norm: Any, name: str | None = None) -> Tensor:
@@ -69,3 +70,87 @@ def embedding_lookup(
         result = array.reshape(array.dynamic_stitch(places, found, name=scope), sizes)
         result.set_shape(ids.shape.concatenate(shards[0].shape[1:]))
         return result
+
+
+def _combined(
+    params: Any, ids: Tensor, weights: Tensor | None, bags: Tensor, count: Any, combiner: str | None, **lookup: Any
+) -> Tensor:
+    """For each of `count` bags, the weighted rows of its ids made one. An empty bag gives zeros."""
+    if combiner not in (None, "sum", "mean", "sqrtn"):
+        raise ValueError(f"combiner must be 'sum', 'mean' or 'sqrtn', not {combiner!r}.")
+    # Each row leaves its shard once, however many bags hold it.
+    distinct, places = array.unique(ids)
+    rows = array.gather(embedding_lookup(params, distinct, **lookup), places)
+    one_for_each_row = array.concat([[-1], array.ones([array.rank(rows) - 1], dtypes.int32)], 0)
+    factors = array.ones_like(ids, rows.dtype) if weights is None else math.cast(weights, rows.dtype)
+    factors = array.reshape(factors, one_for_each_row)
+    sums = math.unsorted_segment_sum(rows if weights is None else rows * factors, bags, count)
+    if combiner == "sum":
+        return sums
+    if combiner == "sqrtn":
+        return math.div_no_nan(sums, math.sqrt(math.unsorted_segment_sum(math.square(factors), bags, count)))
+    return math.div_no_nan(sums, math.unsorted_segment_sum(factors, bags, count))
+
+
+def _weights_of(ids: Any, weights: Any) -> Tensor | None:
+    if not isinstance(ids, SparseTensor) or not isinstance(weights, SparseTensor | None):
+        raise TypeError(f"The ids must be a SparseTensor, and the weights one or None, not {ids!r} and {weights!r}.")
+    if weights is None:
+        return None
+    weights.values.shape.assert_is_compatible_with(ids.values.shape)
+    return weights.values
+
+
+def embedding_lookup_sparse(
+    params: Any,
+    sp_ids: Any,
+    sp_weights: Any,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    combiner: str | None = None,
+    max_norm: Any = None,
+) -> Tensor:
+    """For each row of `sp_ids`, up to the last that has any, the weighted sum of the table's rows for its ids.
+
+    With "mean", the default, that is over the sum of the weights, and with "sqrtn" over their Euclidean norm.
+    """
+    weights = _weights_of(sp_ids, sp_weights)
+    with name_scope(name, "embedding_lookup_sparse", [sp_ids.values]) as scope:
+        bags = sp_ids.indices[:, 0]
+        count = math.maximum(math.reduce_max(bags), -1) + 1
+        lookup = {"partition_strategy": partition_strategy, "max_norm": max_norm}
+        return identity(_combined(params, sp_ids.values, weights, bags, count, combiner, **lookup), name=scope)
+
+
+def safe_embedding_lookup_sparse(
+    embedding_weights: Any,
+    sparse_ids: Any,
+    sparse_weights: Any = None,
+    combiner: str = "mean",
+    default_id: int | None = None,
+    name: str | None = None,
+    partition_strategy: str = "div",
+    max_norm: Any = None,
+) -> Tensor:
+    """`embedding_lookup_sparse` along the last axis of ids of any rank, without those that are negative.
+
+    Unless the combiner is "sum", ids whose weight is not positive are left out too. A row with no ids gets the
+    embedding of `default_id`, or zeros.
+    """
+    weights = _weights_of(sparse_ids, sparse_weights)
+    with name_scope(name, "embedding_lookup", [sparse_ids.values]) as scope:
+        leading, ids = sparse_ids.dense_shape[:-1], sparse_ids.values
+        count = math.reduce_prod(leading)
+        bags = math.reduce_sum(sparse_ids.indices[:, :-1] * math.cumprod(leading, exclusive=True, reverse=True), 1)
+        valid = ids >= 0 if weights is None or combiner == "sum" else (ids >= 0) & (weights > 0)
+        ids, bags = array.boolean_mask(ids, valid), array.boolean_mask(bags, valid)
+        weights = None if weights is None else array.boolean_mask(weights, valid)
+        if default_id is not None:
+            empty = array.where(math.equal(math.unsorted_segment_sum(array.ones_like(bags), bags, count), 0))[:, 0]
+            bags = array.concat([bags, empty], 0)
+            ids = array.concat([ids, array.ones_like(empty, ids.dtype) * default_id], 0)
+            weights = None if weights is None else array.concat([weights, array.ones_like(empty, weights.dtype)], 0)
+        lookup = {"partition_strategy": partition_strategy, "max_norm": max_norm}
+        rows = _combined(embedding_weights, ids, weights, bags, count, combiner, **lookup)
+        sizes = array.concat([math.cast(leading, dtypes.int32), array.shape(rows)[1:]], 0)
+        return array.reshape(rows, sizes, name=scope)
