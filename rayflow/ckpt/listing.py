@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from rayflow import errors
-from rayflow.ckpt import storage, writing
+from rayflow.ckpt import graph_files, storage, writing
+from rayflow.ckpt.foreign import finding
 from rayflow.ckpt.index import INDEX_SUFFIX, MAX_INDEX_BYTES
 
 _T = TypeVar("_T")
@@ -94,8 +95,11 @@ def update_checkpoint_state(
 
 
 def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> CheckpointState | None:
-    """A folder's list of checkpoints, or None if it has none. A damaged list is a DataLossError."""
+    """A folder's list of checkpoints, or else TensorFlow's, or None. A damaged list is a DataLossError."""
     folder, name = storage.open_folder(checkpoint_dir), list_name(latest_filename)
+    parse: Callable[[bytes], Any] = json.loads
+    if folder.info(name) is None:
+        name, parse = name.removesuffix(_LIST_SUFFIX), _tensorflows_list
 
     def path_of(listed: Any) -> str:
         if not storage.is_plain_name(listed):
@@ -103,7 +107,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
         return folder.path_of(listed)
 
     try:
-        fields = json.loads(folder.read_whole(name, MAX_INDEX_BYTES))
+        fields = parse(folder.read_whole(name, MAX_INDEX_BYTES))
         return CheckpointState(
             path_of(fields["model_checkpoint_path"]),
             [path_of(listed) for listed in fields["all_model_checkpoint_paths"]],
@@ -118,6 +122,19 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
         raise errors.DataLossError(None, None, f"{message} {remedy}") from None
 
 
+def _tensorflows_list(content: bytes) -> dict[str, Any]:
+    """Its paths are those of its author's machine, so only their last parts count."""
+    from rayflow.ckpt.foreign import messages, texts
+
+    state = texts.parse_text(content, messages.CheckpointState())
+    if not state.model_checkpoint_path:
+        raise ValueError("it has no model_checkpoint_path")
+    paths = [state.model_checkpoint_path, *state.all_model_checkpoint_paths]
+    newest, *names = (re.split(r"[/\\]", path)[-1] for path in paths)
+    times = state.all_model_checkpoint_timestamps
+    return dataclasses.asdict(CheckpointState(newest, names, list(times), state.last_preserved_timestamp))
+
+
 def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
     """The path of the checkpoint that was last saved in a folder, or None."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
@@ -130,7 +147,7 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
     for path in _unlisted(checkpoint_dir, state):
         if _series(path)[1] > _series(newest)[1]:
             return path
-    _log.warning("The folder's list names the checkpoint %s, but %s is missing.", newest, newest + INDEX_SUFFIX)
+    _log.warning("The folder's list names the checkpoint %s, but its index file is missing.", newest)
     return None
 
 
@@ -169,10 +186,12 @@ def _newest_first(checkpoint_dir: Any, latest_filename: str | None) -> Iterator[
 def _by_time(checkpoint_dir: Any) -> list[str]:
     """The checkpoints that a folder really has, newest first."""
     folder = storage.open_folder(checkpoint_dir)
+    files = folder.files()
     times = {
-        folder.path_of(name.removesuffix(INDEX_SUFFIX)): info.modified
-        for name, info in folder.files().items()
-        if name.endswith(INDEX_SUFFIX)
+        folder.path_of(name.removesuffix(suffix)): info.modified
+        for suffix in (finding.INDEX_SUFFIX, INDEX_SUFFIX)
+        for name, info in files.items()
+        if name.endswith(suffix)
     }
     return sorted(times, key=lambda path: (times[path], _series(path)), reverse=True)
 
@@ -208,7 +227,8 @@ def _series(path: str) -> tuple[str, int]:
 
 def _saved_at(prefix: Any) -> float | None:
     path, name = storage.split(prefix)
-    info = storage.open_folder(path).info(name + INDEX_SUFFIX)
+    folder = storage.open_folder(path)
+    info = folder.info(name + INDEX_SUFFIX) or finding.first_file(folder, name)
     return info.modified if info else None
 
 
@@ -217,8 +237,8 @@ def checkpoint_exists(checkpoint_prefix: Any) -> bool:
     if _saved_at(checkpoint_prefix) is not None:
         return True
     path, pattern = storage.split(checkpoint_prefix)
-    is_pattern = any(mark in pattern for mark in "*?[")
-    return is_pattern and bool(fnmatch.filter(storage.open_folder(path).files(), pattern + INDEX_SUFFIX))
+    files = storage.open_folder(path).files() if any(mark in pattern for mark in "*?[") else {}
+    return any(fnmatch.filter(files, pattern + suffix) for suffix in (INDEX_SUFFIX, finding.INDEX_SUFFIX))
 
 
 def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
@@ -230,7 +250,8 @@ def remove_checkpoint(
     checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
 ) -> None:
     """Delete a checkpoint, if it exists. TensorFlow's files of the same prefix are left alone."""
-    writing.remove(os.fsdecode(checkpoint_prefix))
+    graph_files.check_suffix(meta_graph_suffix)
+    writing.remove(os.fsdecode(checkpoint_prefix), meta_graph_suffix)
 
 
 def checkpoints_iterator(

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from rayflow import errors
 from rayflow.ckpt import storage
+from rayflow.ckpt.foreign import finding
 from rayflow.ckpt.index import INDEX_SUFFIX, ArrayRecord, Section, read_index
 from rayflow.ckpt.shards import read_arrays
 from rayflow.graph.dtypes import DType
@@ -29,11 +31,55 @@ class Box(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    """A record, and its place in the index."""
+    """A record, and its place among all."""
 
-    shard: int
     at: int
     record: ArrayRecord
+
+
+class _Files(Protocol):
+    """A checkpoint's files, in any of the formats."""
+
+    id: str
+    metadata: dict[str, Any]
+    records: list[ArrayRecord]
+
+    def read(self, wanted: Sequence[int]) -> dict[int, np.ndarray]:
+        """Some arrays, verified, by their places among the records."""
+
+
+class _OwnFiles:
+    def __init__(self, folder: storage.Folder, name: str) -> None:
+        self._folder, self._index = folder, read_index(folder, name)
+        self.id, self.metadata = self._index.save.id, self._index.metadata
+        self.records = [record for shard in self._index.shards for record in shard.arrays]
+        self._places = [(number, at) for number, s in enumerate(self._index.shards) for at in range(len(s.arrays))]
+
+    def read(self, wanted: Sequence[int]) -> dict[int, np.ndarray]:
+        by_shard: dict[int, dict[int, int]] = defaultdict(dict)
+        for place in wanted:
+            number, at = self._places[place]
+            by_shard[number][at] = place
+        values = {}
+        for number, places in by_shard.items():
+            shard = self._index.shards[number]
+            arrays = read_arrays(self._folder, self._index.save.shard_name(shard.number), shard, list(places))
+            values.update({places[at]: array for at, array in arrays.items()})
+        return values
+
+
+def _open_files(prefix: str) -> _Files:
+    """rayflow's files, or else TensorFlow's."""
+    path, name = storage.split(prefix)
+    folder = storage.open_folder(path)
+    with contextlib.suppress(storage.MissingFileError):
+        return _OwnFiles(folder, name)
+    from rayflow.ckpt.foreign.checkpoints import open_checkpoint
+
+    files = open_checkpoint(folder, name)
+    if files is None:
+        raise storage.MissingFileError(None, None, why_missing(prefix))
+    return files
 
 
 class Checkpoint:
@@ -41,17 +87,12 @@ class Checkpoint:
 
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
-        path, name = storage.split(prefix)
-        self._folder = storage.open_folder(path)
-        try:
-            self._index = read_index(self._folder, name)
-        except storage.MissingFileError:
-            raise storage.MissingFileError(None, None, why_missing(prefix)) from None
-        self.metadata: dict[str, Any] = self._index.metadata
+        self._files = _open_files(prefix)
+        self.metadata = self._files.metadata
+        self.is_tensorflows = not isinstance(self._files, _OwnFiles)
         self._pieces: dict[Section, dict[str, list[_Piece]]] = {section: {} for section in Section}
-        for shard, shard_record in enumerate(self._index.shards):
-            for at, record in enumerate(shard_record.arrays):
-                self._pieces[record.section].setdefault(record.name, []).append(_Piece(shard, at, record))
+        for at, record in enumerate(self._files.records):
+            self._pieces[record.section].setdefault(record.name, []).append(_Piece(at, record))
 
     def names(self, section: Section) -> list[str]:
         return sorted(self._pieces[section])
@@ -95,7 +136,7 @@ class Checkpoint:
 
     def was_replaced(self) -> bool:
         """Whether its prefix has been saved to again since it was opened."""
-        return Checkpoint(self.prefix)._index.save.id != self._index.save.id
+        return Checkpoint(self.prefix)._files.id != self._files.id
 
     def _sources(self, box: Box) -> list[_Piece]:
         shared = {piece: _overlap(box, piece.record) for piece in self._pieces[Section.VARIABLES][box.name]}
@@ -127,15 +168,8 @@ class Checkpoint:
         )
 
     def _read(self, pieces: Iterable[_Piece]) -> dict[_Piece, np.ndarray]:
-        by_shard: dict[int, dict[int, _Piece]] = defaultdict(dict)
-        for piece in pieces:
-            by_shard[piece.shard][piece.at] = piece
-        values = {}
-        for shard, wanted in by_shard.items():
-            record = self._index.shards[shard]
-            arrays = read_arrays(self._folder, self._index.save.shard_name(record.number), record, list(wanted))
-            values.update({wanted[at]: array for at, array in arrays.items()})
-        return values
+        wanted = {piece.at: piece for piece in pieces}
+        return {wanted[at]: array for at, array in self._files.read(list(wanted)).items()}
 
 
 def _overlap(box: Box, record: ArrayRecord) -> list[range]:
@@ -161,10 +195,9 @@ def read_consistently(prefix: str, read: Callable[[Checkpoint], _T]) -> _T:
 
 def why_missing(prefix: str) -> str:
     """The message for a prefix that has no index."""
-    path, name = storage.split(prefix)
-    if storage.open_folder(path).info(name + ".index"):
-        return f"{prefix} is a checkpoint in TensorFlow's format, which rayflow does not read."
+    if finding.PART_SUFFIX.search(prefix):
+        return f"{prefix} names one file of a checkpoint. Leave out its ending: {finding.PART_SUFFIX.sub('', prefix)}"
     return (
-        f"There is no checkpoint {prefix}: the file {prefix}{INDEX_SUFFIX} does not exist. "
+        f"There is no checkpoint {prefix}: neither {prefix}{INDEX_SUFFIX} nor TensorFlow's {prefix}.index exists. "
         "Use a path that Saver.save or tf.train.latest_checkpoint returned, with no suffix."
     )

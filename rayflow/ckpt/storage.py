@@ -7,6 +7,7 @@ import errno
 import os
 import posixpath
 import secrets
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -238,6 +239,8 @@ class LocalFolder(Folder):
 
     def _info(self, name: str) -> FileInfo:
         status = os.stat(self._at(name))
+        if not stat.S_ISREG(status.st_mode):  # A folder, or a pipe whose reader would wait for ever.
+            raise FileNotFoundError(name)
         return FileInfo(status.st_size, status.st_mtime)
 
     def _files(self) -> dict[str, FileInfo]:

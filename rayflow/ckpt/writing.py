@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rayflow import errors
-from rayflow.ckpt import storage
+from rayflow.ckpt import graph_files, storage
 from rayflow.ckpt.index import INDEX_SUFFIX, SHARD_NAME, Index, Save, Section, ShardRecord, encode_index, read_index
 
 # A save that has written nothing for this long, and has no index, is taken for dead.
@@ -67,7 +67,7 @@ def discard(save: Save, numbers: Iterable[int]) -> None:
             folder.remove(save.shard_name(number))
 
 
-def remove(prefix: str) -> None:
+def remove(prefix: str, graph_suffix: str = "meta") -> None:
     """Delete a checkpoint, index first. If that is damaged, its shards are left for `sweep`."""
     path, name = storage.split(prefix)
     folder = storage.open_folder(path)
@@ -75,6 +75,7 @@ def remove(prefix: str) -> None:
     folder.remove(name + INDEX_SUFFIX)
     if index:
         discard(index.save, [shard.number for shard in index.shards])
+    graph_files.remove(prefix, graph_suffix)
 
 
 def drop_third_sections(prefixes: Iterable[str]) -> None:

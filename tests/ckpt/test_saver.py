@@ -133,7 +133,7 @@ def test_tensorflows_files_are_left_alone(tmp_path):
     with initialized_session() as sess:
         saver.save(sess, tmp_path / "m", 1)
         saver.save(sess, tmp_path / "m", 2)
-        with pytest.raises(ValueError, match="TensorFlow's format"):
+        with pytest.raises(tf.errors.DataLossError, match=r"m-1\.index"):
             saver.restore(sess, tmp_path / "m-1")
     assert {name: (tmp_path / name).read_bytes() for name in theirs} == theirs
 
