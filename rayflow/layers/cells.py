@@ -221,6 +221,8 @@ class LSTMCell(UnitsCell):
         state_is_tuple: If false, the state is `c` and `h` side by side.
     """
 
+    _peephole_order = "fio"
+
     def __init__(
         self,
         num_units: int,
@@ -262,7 +264,9 @@ class LSTMCell(UnitsCell):
         rows = self._input_depth(input_shape) + (self._num_proj or units)
         self._kernel, self._bias = self._add_affine("", rows, 4 * units, initializer, shards=self._num_unit_shards)
         if self._use_peepholes:
-            self._peepholes = {gate: self.add_weight(f"w_{gate}_diag", [units], None, initializer) for gate in "fio"}
+            self._peepholes = {
+                gate: self.add_weight(f"w_{gate}_diag", [units], None, initializer) for gate in self._peephole_order
+            }
         if self._num_proj:
             shape, parts = [units, self._num_proj], _in_parts(self._num_proj_shards)
             self._proj_kernel = self.add_weight("projection/kernel", shape, None, initializer, partitioner=parts)

@@ -37,6 +37,8 @@ class BatchNormalization(Layer):
         adjustment: A function of the inputs' shape that gives a factor and an offset to apply in training.
     """
 
+    _parameter_order = ("gamma", "beta")
+
     def __init__(
         self,
         axis: Any = -1,
@@ -89,13 +91,12 @@ class BatchNormalization(Layer):
         def first_stddev(*args: Any, **kwargs: Any) -> Tensor:
             return math.sqrt(self.moving_variance_initializer(*args, **kwargs))
 
-        self.gamma = self.beta = None
-        if self.scale:
-            options = self.gamma_initializer, self.gamma_regularizer, True, self.gamma_constraint
-            self.gamma = self.add_weight("gamma", shape, dtype, *options)
-        if self.center:
-            options = self.beta_initializer, self.beta_regularizer, True, self.beta_constraint
-            self.beta = self.add_weight("beta", shape, dtype, *options)
+        options = {
+            "gamma": self.scale and (self.gamma_initializer, self.gamma_regularizer, True, self.gamma_constraint),
+            "beta": self.center and (self.beta_initializer, self.beta_regularizer, True, self.beta_constraint),
+        }
+        made = {key: self.add_weight(key, shape, dtype, *how) for key in self._parameter_order if (how := options[key])}
+        self.gamma, self.beta = made.get("gamma"), made.get("beta")
         # The averages are assigned to, which a partitioned Variable cannot be.
         assert self._scope is not None
         partitioner, self._scope.partitioner = self._scope.partitioner, None
@@ -128,7 +129,7 @@ class BatchNormalization(Layer):
     def call(self, inputs: Any, training: Any = False) -> Tensor:
         """Compute the outputs. `training` is a bool, or a tensor that holds one."""
         training = False if training is None else training
-        normalize = self._fused if self.fused and inputs.dtype is not dtypes.float64 else self._unfused
+        normalize = self._fused if self.fused else self._unfused
         # Outside training the statistics are the averages themselves, so the updates then change nothing.
         outputs, mean, variance = utils.smart_cond(
             training, lambda: normalize(inputs, True), lambda: normalize(inputs, False)
@@ -156,7 +157,7 @@ class BatchNormalization(Layer):
         over = [axis for axis in range(len(x.shape)) if axis not in kept]
         mean, variance = self.moving_mean, self.moving_variance
         if training:
-            mean, variance = nn.moments(x, over, keep_dims=len(kept) > 1)
+            mean, variance = self._moments(x, over, keep_dims=len(kept) > 1)
         scale, offset = self._spread(self.gamma), self._spread(self.beta)
         if training and self.adjustment:
             scale, offset = _composed(self.adjustment(array.shape(x)), scale, offset)
@@ -167,6 +168,9 @@ class BatchNormalization(Layer):
             y = array.reshape(y, array.shape(inputs))
             mean, variance = (math.reduce_mean(statistic, 1, keepdims=True) for statistic in (mean, variance))
         return math.cast(y, inputs.dtype), mean, variance
+
+    def _moments(self, x: Tensor, axes: list[int], keep_dims: bool) -> Any:
+        return nn.moments(x, axes, keep_dims=keep_dims)
 
     def _spread(self, vector: Any) -> Any:
         """Something with a value for each feature, shaped to broadcast against the inputs."""

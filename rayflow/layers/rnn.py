@@ -170,7 +170,7 @@ def bidirectional_dynamic_rnn(
     options = dtype, parallel_iterations, swap_memory, time_major
 
     def backwards(structure: Any) -> Any:
-        return nest.map_structure(lambda x: _reversed(x, sequence_length, time_major), structure)
+        return nest.map_structure(lambda x: reversed_in_time(x, sequence_length, time_major), structure)
 
     with variable_scope(scope or "bidirectional_rnn", values=nest.flatten(inputs)):
         with variable_scope("fw") as inner:
@@ -181,7 +181,8 @@ def bidirectional_dynamic_rnn(
     return (output_fw, backwards(output_bw)), (state_fw, state_bw)
 
 
-def _reversed(x: Tensor, lengths: Any, time_major: bool) -> Tensor:
+def reversed_in_time(x: Tensor, lengths: Any, time_major: bool) -> Tensor:
+    """Each sequence backwards, with what lies past its length left in place."""
     time, batch = (0, 1) if time_major else (1, 0)
     return array.reverse(x, [time]) if lengths is None else array.reverse_sequence(x, lengths, time, batch)
 
@@ -233,7 +234,7 @@ def static_bidirectional_rnn(
         if sequence_length is None:
             return list(steps)[::-1]
         columns = zip(*map(nest.flatten, steps), strict=True)
-        flipped = [array.unstack(_reversed(array.stack(column), sequence_length, True)) for column in columns]
+        flipped = [array.unstack(reversed_in_time(array.stack(column), sequence_length, True)) for column in columns]
         return [nest.pack_sequence_as(steps[0], leaves) for leaves in zip(*flipped, strict=True)]
 
     with variable_scope(scope or "bidirectional_rnn", values=nest.flatten(inputs)):

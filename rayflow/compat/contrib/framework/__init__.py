@@ -1,0 +1,33 @@
+"""`tf.contrib.framework`."""
+
+from rayflow import _lazy
+from rayflow.ckpt import init_from_checkpoint as init_from_checkpoint
+from rayflow.ckpt import list_variables as list_variables
+from rayflow.ckpt import load_checkpoint as load_checkpoint
+from rayflow.ckpt import load_variable as load_variable
+from rayflow.compat import nest as nest
+from rayflow.compat.contrib.framework.arg_scopes import *
+from rayflow.compat.contrib.framework.variables import *
+from rayflow.graph import defaults as _defaults
+from rayflow.layers.utils import smart_cond as smart_cond
+from rayflow.ops.build import is_tensor as is_tensor
+from rayflow.train.optimization.steps import assert_global_step as assert_global_step
+from rayflow.train.optimization.steps import create_global_step as create_global_step
+from rayflow.train.optimization.steps import get_global_step as get_global_step
+from rayflow.train.optimization.steps import get_or_create_global_step as get_or_create_global_step
+
+
+def get_name_scope() -> str:
+    """The prefix of new ops' names."""
+    return _defaults.get_default_graph().get_name_scope()
+
+
+__getattr__, __dir__ = _lazy.serve(
+    __name__,
+    "contrib.framework",
+    {
+        **_lazy.names_in("rayflow", "TensorSpec argsort assert_same_float_dtype assert_scalar sort"),
+        "reduce_sum_n": "rayflow:add_n",
+        "smart_constant_value": "rayflow.layers.utils:constant_value",
+    },
+)
