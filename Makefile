@@ -28,6 +28,7 @@ demo: setup
 	$(BIN)/python -c "import shutil; shutil.rmtree('$(DEMO_CHECKPOINTS)', ignore_errors=True)"
 	$(TRAIN) --steps 300
 	$(TRAIN) --steps 1000
+	@echo To see the run in TensorBoard: $(BIN)/tensorboard --logdir $(DEMO_CHECKPOINTS)
 
 lint: setup
 	$(BIN)/ruff check .

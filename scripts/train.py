@@ -29,6 +29,7 @@ CLASSES = 10
 BATCH_SIZE = 128
 TEST_BATCH_SIZE = 500
 SAVE_EVERY_STEPS = 1000
+SUMMARIZE_EVERY_STEPS = 25
 
 
 class InputError(Exception):
@@ -192,6 +193,12 @@ class Classifier:
                 self.test_images, logits = logits_for(training=False)
                 self.predictions = tf.argmax(logits, 1)
 
+        # The session writes these for TensorBoard, with the graph, the steps per second and the recoveries.
+        tf.summary.scalar("loss", self.loss)
+        tf.summary.image("examples", tf.expand_dims(self.inputs[0][0], -1))
+        for variable in self.weights:
+            tf.summary.histogram(variable.op.name, variable)
+
     def train(self, sess: tf.train.MonitoredSession, data: Split, batch: np.ndarray) -> float:
         """One step on these examples. It returns their loss."""
         feeds = {}
@@ -220,6 +227,7 @@ def open_session(folder: str | None, workers: int) -> tuple[tf.train.MonitoredSe
             checkpoint_dir=folder,
             scaffold=tf.train.Scaffold(init_fn=lambda scaffold, session: fresh.append(True)),
             save_checkpoint_steps=SAVE_EVERY_STEPS,
+            save_summaries_steps=SUMMARIZE_EVERY_STEPS,
             config=tf.ConfigProto(device_count={"CPU": workers}),
         )
     except (tf.errors.InvalidArgumentError, tf.errors.NotFoundError) as error:
@@ -258,7 +266,7 @@ def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--workers", type=int, default=2, help="towers, each on a device of its own (default: 2)")
     parser.add_argument("--steps", type=int, default=1000, help="the total to reach (default: 1000)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--checkpoint-dir", help="where to save and resume; without it nothing is saved")
+    parser.add_argument("--checkpoint-dir", help="where to save, resume and write for TensorBoard (default: nowhere)")
     parser.add_argument("--data", type=Path, help="a folder of MNIST-style IDX files (default: scikit-learn's digits)")
     options = parser.parse_args(arguments)
     if not 1 <= options.workers <= BATCH_SIZE:

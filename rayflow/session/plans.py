@@ -54,7 +54,9 @@ class Planner:
         self._host = host
         self._placer = Placer(graph, [device.name for device in host.devices], config.allow_soft_placement)
         self._lock = threading.RLock()
-        self._logged: set[Operation] | None = set() if config.log_device_placement else None
+        self._logs_placement = config.log_device_placement
+        # The name of the device that each op was first compiled for.
+        self._placed: dict[Operation, str] = {}
         self._growth = _GrowthWatch(graph)
         # By (the leaves of the fetches, the keys of the feeds). Runs look here first, without the lock.
         self.plans: dict[Hashable, Plan] = {}
@@ -81,7 +83,7 @@ class Planner:
     def compile(self, step: Block) -> dict[int, Program]:
         """The programs of a lowered step."""
         with self._lock:
-            return compile_step(step, self._placer, None if self._logged is None else self._log_placement)
+            return compile_step(step, self._placer, self._note_placement)
 
     def locate(self, ops: Sequence[Operation]) -> list[tuple[int, ResourceSpec]]:
         """The device and the name of each op's state."""
@@ -94,13 +96,18 @@ class Planner:
         with self._lock:
             return list(self._placer._homes)
 
-    def _log_placement(self, step: Block) -> None:
-        assert self._logged is not None
+    def placed_devices(self) -> dict[Operation, str]:
+        """The name of the device of each op that a step has needed."""
+        with self._lock:
+            return dict(self._placed)
+
+    def _note_placement(self, step: Block) -> None:
         for node in (node for block in blocks_within(step) for node in block.nodes):
             for op in [*(value.resource for value in node.inputs if value.resource), node.op]:
-                if op not in self._logged:
-                    self._logged.add(op)
-                    print(f"{op.name}: ({op.type}): {self._placer.devices[node.device]}", flush=True)
+                if op not in self._placed:
+                    self._placed[op] = self._placer.devices[node.device]
+                    if self._logs_placement:
+                        print(f"{op.name}: ({op.type}): {self._placed[op]}", flush=True)
 
 
 class _GrowthWatch:

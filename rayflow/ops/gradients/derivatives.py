@@ -15,6 +15,9 @@ from rayflow.ops.gradients.backprop import Backprop
 from rayflow.ops.gradients.sums import zero_gradient
 from rayflow.ops.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 
+# The collection of (tensor, the gradient that it started with), from which a training log learns what the loss is.
+SEEDS = ("gradient seeds",)
+
 
 class AggregationMethod:
     """Accepted by `gradients`, which always sums in one fixed order."""
@@ -73,6 +76,8 @@ def gradients(
         outputs, sources = [convert_to_tensor(y) for y in ys], [convert_to_tensor(x) for x in xs]
         stops = {convert_to_tensor(stop).op for stop in _as_list([] if stop_gradients is None else stop_gradients)}
         seeds = [(y, _seed(y, g, colocate_gradients_with_ops)) for y, g in zip(outputs, grad_ys, strict=True)]
+        for y, seed in seeds:
+            y.graph.get_collection_ref(SEEDS).append((y, seed))
         found = Backprop(colocate_gradients_with_ops, bool(gate_gradients), stops)(seeds, sources)
         if unconnected is UnconnectedGradients.ZERO:
             return [zero_gradient(x) if g is None else g for x, g in zip(sources, found, strict=True)]

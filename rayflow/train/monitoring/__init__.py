@@ -2,7 +2,7 @@
 
 `preparing` brings a session's Variables into being, `sessions` and `supervisor` run it, and `hooks` and
 `standard_hooks` watch it. `saving` checkpoints a job, with the help of `jobs`, `fingerprint`, `registered` and
-`termination`.
+`termination`. `training_log` writes a job's curves, with the help of `losses` and `logs`.
 """
 
 from rayflow.train.monitoring import hooks, preparing, registered, saving, sessions, standard_hooks, supervisor

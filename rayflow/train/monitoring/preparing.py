@@ -19,6 +19,7 @@ from rayflow.graph.graph import Graph
 from rayflow.ops import variables
 from rayflow.ops.basic import group
 from rayflow.session import ConfigProto, RunOptions, Session
+from rayflow.summary.ops import merge_all
 from rayflow.train.monitoring import jobs
 
 __all__ = ["ChiefSessionCreator", "Scaffold", "SessionCreator", "SessionManager", "WorkerSessionCreator"]
@@ -34,7 +35,7 @@ class Scaffold:
         init_fn: Called after that, as `init_fn(scaffold, session)`.
         local_init_op, local_init_feed_dict: Run in every new session.
         ready_op, ready_for_local_init_op: Tensors that name the Variables which still lack a value.
-        summary_op: What a `SummarySaverHook` runs.
+        summary_op: The summaries to write. By default, all.
         saver: Saves and restores.
         copy_from_scaffold: Another Scaffold, which gives whatever is left out here.
     """
@@ -76,7 +77,7 @@ class Scaffold:
             ("ready_op", GraphKeys.READY_OP, variables.report_uninitialized_variables),
             ("ready_for_local_init_op", GraphKeys.READY_FOR_LOCAL_INIT_OP, _report_uninitialized_globals),
             ("local_init_op", GraphKeys.LOCAL_INIT_OP, Scaffold.default_local_init_op),
-            ("summary_op", GraphKeys.SUMMARY_OP, lambda: None),
+            ("summary_op", GraphKeys.SUMMARY_OP, merge_all),
             ("saver", GraphKeys.SAVERS, lambda: Saver(sharded=True, allow_empty=True)),
         ]
         for name, key, make in defaults:

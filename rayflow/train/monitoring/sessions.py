@@ -19,6 +19,7 @@ from rayflow.train.monitoring.hooks import SessionRunArgs, SessionRunContext, Se
 from rayflow.train.monitoring.preparing import ChiefSessionCreator, Scaffold, SessionCreator, WorkerSessionCreator
 from rayflow.train.monitoring.saving import CheckpointSaverHook
 from rayflow.train.monitoring.standard_hooks import StepCounterHook
+from rayflow.train.monitoring.training_log import TrainingLogHook
 
 __all__ = ["MonitoredSession", "MonitoredTrainingSession", "SingularMonitoredSession"]
 
@@ -279,21 +280,27 @@ def MonitoredTrainingSession(  # noqa: N802
     """A `MonitoredSession` for training, which resumes from `checkpoint_dir` and saves there.
 
     It saves every `save_checkpoint_secs`, by default 600, or else every `save_checkpoint_steps`; with neither, never.
-    One that is not the chief only waits for the Variables. No summaries or graph files are written.
+    The summaries go to `summary_dir` or else there, every `save_summaries_steps`, by default 100, or else every
+    `save_summaries_secs`. One that is not the chief only waits for the Variables.
     """
     if not is_chief:
         waiting = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
         return MonitoredSession(waiting, hooks, stop_grace_period_secs)
     scaffold = scaffold or Scaffold()
-    steps = None if save_checkpoint_steps is _DEFAULT else save_checkpoint_steps
-    secs = save_checkpoint_secs
-    if secs is _DEFAULT:
-        secs = 600 if save_checkpoint_steps is _DEFAULT else None
-
-    all_hooks = list(chief_only_hooks or ())
-    if (summary_dir or checkpoint_dir) and (log_step_count_steps or 0) > 0:
-        all_hooks.append(StepCounterHook(log_step_count_steps))
-    if checkpoint_dir and ((secs or 0) > 0 or (steps or 0) > 0):
-        all_hooks.append(CheckpointSaverHook(checkpoint_dir, secs, steps, scaffold=scaffold))
+    all_hooks, summary_dir = list(chief_only_hooks or ()), summary_dir or checkpoint_dir
+    if summary_dir and (log_step_count_steps or 0) > 0:
+        all_hooks.append(StepCounterHook(log_step_count_steps, output_dir=summary_dir))
+    if summary_dir and (every := _interval(save_summaries_secs, save_summaries_steps, (None, 100))):
+        all_hooks.append(TrainingLogHook(summary_dir, *every, scaffold))
+    if checkpoint_dir and (every := _interval(save_checkpoint_secs, save_checkpoint_steps, (600, None))):
+        all_hooks.append(CheckpointSaverHook(checkpoint_dir, *every, scaffold=scaffold, save_graph_def=save_graph_def))
     creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)
     return MonitoredSession(creator, [*all_hooks, *(hooks or ())], stop_grace_period_secs)
+
+
+def _interval(secs: Any, steps: Any, default: tuple[Any, Any]) -> tuple[Any, Any] | None:
+    """The seconds and the steps between two saves, or None for never."""
+    if secs is _DEFAULT and steps is _DEFAULT:
+        return default
+    secs, steps = (None if value is _DEFAULT else value for value in (secs, steps))
+    return (secs, steps) if (secs or 0) > 0 or (steps or 0) > 0 else None

@@ -25,6 +25,7 @@ from rayflow.train.monitoring.hooks import (
     SessionRunValues,
     required_global_step,
 )
+from rayflow.train.monitoring.logs import SummaryLog, scalars
 
 __all__ = [
     "FeedFnHook",
@@ -83,7 +84,7 @@ class StopAtStepHook(GlobalStepHook):
 
 
 class StepCounterHook(GlobalStepHook):
-    """Logs the steps per second. It writes no summary, so `output_dir` and `summary_writer` have no effect."""
+    """Logs the steps per second, and writes them to `summary_writer` or else to `output_dir`."""
 
     def __init__(
         self,
@@ -95,19 +96,29 @@ class StepCounterHook(GlobalStepHook):
         if (every_n_steps is None) == (every_n_secs is None):
             raise ValueError("Exactly one of every_n_steps and every_n_secs should be provided. Set the other to None.")
         self._timer = SecondOrStepTimer(every_n_secs, every_n_steps)
+        self._summaries = SummaryLog(summary_writer, output_dir)
+
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
+        self._timer.reset()  # The step may have gone back.
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = self._step_if_due(self._timer, run_context, run_values.results)
         if step is not None:
             seconds, steps = self._timer.update_last_triggered_step(step)
             if seconds and steps is not None:
-                _log.info("%s/sec: %g", self._global_step_tensor.op.name, steps / seconds)
+                tag = f"{self._global_step_tensor.op.name}/sec"
+                _log.info("%s: %g", tag, steps / seconds)
+                if self._summaries:
+                    self._summaries.add(run_context.session, scalars({tag: steps / seconds}), step)
+
+    def end(self, session: Session) -> None:
+        self._summaries.flush()
 
 
 class SummarySaverHook(GlobalStepHook):
-    """Gives the values of string tensors to `summary_writer.add_summary`, with the step.
+    """Adds summaries to a run every so often, and writes them to `summary_writer` or else to `output_dir`.
 
-    The tensors are `summary_op`, which may be a list, or else the scaffold's. Without a writer it does nothing.
+    They are `summary_op`, which may be a list, or else the scaffold's.
     """
 
     def __init__(
@@ -122,15 +133,19 @@ class SummarySaverHook(GlobalStepHook):
         if (scaffold is None) == (summary_op is None):
             raise ValueError("Exactly one of scaffold or summary_op must be provided.")
         self._timer = SecondOrStepTimer(save_secs, save_steps)
-        self._summary_writer, self._scaffold, self._summary_op = summary_writer, scaffold, summary_op
+        self._summaries = SummaryLog(summary_writer, output_dir)
+        self._scaffold, self._summary_op = scaffold, summary_op
 
     def begin(self) -> None:
         super().begin()
         self._next_step: int | None = None
 
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
+        self._next_step = None  # The step may have gone back.
+
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
         ops = self._summary_op if self._scaffold is None else self._scaffold.summary_op
-        if ops is None or self._summary_writer is None:
+        if ops is None or not self._summaries:
             return None
         due = self._next_step is None or self._timer.should_trigger_for_step(self._next_step)
         return SessionRunArgs([self._global_step_tensor, *((ops if isinstance(ops, list) else [ops]) if due else ())])
@@ -143,12 +158,11 @@ class SummarySaverHook(GlobalStepHook):
         if summaries:
             self._timer.update_last_triggered_step(step)
         for summary in summaries:
-            self._summary_writer.add_summary(summary, step)
+            self._summaries.add(run_context.session, summary, step)
         self._next_step = step + 1
 
     def end(self, session: Session) -> None:
-        if self._summary_writer is not None:
-            self._summary_writer.flush()
+        self._summaries.flush()
 
 
 class LoggingTensorHook(SessionRunHook):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,10 @@ from rayflow.graph.graph import Graph
 from rayflow.ops import variables
 from rayflow.queues.coordinator import Coordinator, LooperThread
 from rayflow.session import ConfigProto, RunOptions, Session
+from rayflow.summary.ops import merge_all
+from rayflow.summary.writer import FileWriter, FileWriterCache
 from rayflow.train.monitoring import jobs
+from rayflow.train.monitoring.logs import SummaryLog, recoveries_of, scalars
 from rayflow.train.monitoring.preparing import Scaffold, SessionManager
 from rayflow.train.monitoring.saving import warn_of_failure
 from rayflow.train.monitoring.termination import Termination
@@ -34,7 +38,7 @@ class Supervisor:
     """Prepares a plain session that outlives its devices, and runs its queue runners and periodic saves.
 
     It finalizes the graph. An op, Saver or step that is left at `USE_DEFAULT` is found or made, and None does without.
-    Summaries are run only if both `summary_op` and `summary_writer` are given.
+    Every `save_summaries_secs`, a thread runs the summaries and writes them to `logdir`.
     """
 
     USE_DEFAULT = _DEFAULT
@@ -69,7 +73,7 @@ class Supervisor:
             self.init_op = self._chosen(init_op, GraphKeys.INIT_OP, variables.global_variables_initializer)
             local_init_op = self._chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, Scaffold.default_local_init_op)
             self.saver = self._chosen(saver, GraphKeys.SAVERS, lambda: Saver() if variables.all_variables() else None)
-            self.summary_op = self._chosen(summary_op, GraphKeys.SUMMARY_OP)
+            self.summary_op = self._chosen(summary_op, GraphKeys.SUMMARY_OP, merge_all)
             self.global_step = get_global_step() if _is_default(global_step) else global_step
         self.is_chief = is_chief
         self.init_feed_dict = init_feed_dict
@@ -78,7 +82,10 @@ class Supervisor:
         self.save_path = self._logdir and storage.join(self._logdir, checkpoint_basename)
         self.save_model_secs = save_model_secs if is_chief else None
         self.save_summaries_secs = save_summaries_secs if is_chief else None
-        self.summary_writer = summary_writer if is_chief and not _is_default(summary_writer) else None
+        if _is_default(summary_writer):
+            summary_writer = self._logdir and FileWriterCache._get(self._logdir)
+        self.summary_writer = summary_writer if is_chief else None
+        self._summarized_step: int | None = None
         self.session_manager = session_manager or SessionManager(
             local_init_op,
             self.ready_op,
@@ -126,6 +133,9 @@ class Supervisor:
             )
             if self.save_path:
                 jobs.make_folder(self.save_path)
+            if isinstance(self.summary_writer, FileWriter):
+                self.summary_writer.reopen()
+                SummaryLog(self.summary_writer).add_graph(sess, self._step(sess))
             if start_standard_services:
                 self._start_services(sess, resuming=True)
         if start_standard_services:
@@ -148,12 +158,33 @@ class Supervisor:
             self._termination = Termination(self._save, grace=0)
             self._termination.install()
             threads.append(self._every(self.save_model_secs, self._save_or_warn))
-        if self._logdir and self.save_summaries_secs and self.summary_writer and self.summary_op is not None:
-            threads.append(self.loop(self.save_summaries_secs, self._summarize, [sess]))
+        if self._logdir and self.save_summaries_secs and self.summary_writer:
+            if self.summary_op is not None:
+                threads.append(self.loop(self.save_summaries_secs, self._summarize, [sess]))
+            if self.global_step is not None:
+                threads.append(self._every(self.save_summaries_secs, self._step_counter(sess)))
         return threads
 
+    def _step_counter(self, sess: Session) -> Callable[[], None]:
+        """A function that writes the steps per second since it last did, and the recoveries so far."""
+        tag, last_step, last_time = f"{self.global_step.op.name}/sec", self._step(sess) or 0, time.monotonic()
+
+        def count() -> None:
+            nonlocal last_step, last_time
+            step, now = self._step(sess) or 0, time.monotonic()
+            if step > last_step:
+                values = {tag: (step - last_step) / (now - last_time), "recoveries": recoveries_of(sess)}
+                self.summary_computed(sess, scalars(values), step)
+                last_step, last_time = step, now
+
+        return count
+
     def _summarize(self, sess: Session) -> None:
-        self.summary_computed(sess, sess.run(self.summary_op))
+        """Write the summaries, unless the step is where it was the last time."""
+        step = self._step(sess)
+        if step is None or step != self._summarized_step:
+            self._summarized_step = step
+            self.summary_computed(sess, sess.run(self.summary_op), step)
 
     def _every(self, seconds: float, call: Callable[[], None]) -> threading.Thread:
         """Unlike `loop`, it waits before the first call."""
@@ -235,7 +266,7 @@ class Supervisor:
     def summary_computed(self, sess: Session, summary: Any, global_step: int | None = None) -> None:
         """Give a summary to the writer, with the global step. With a `logdir` and no writer, it is dropped."""
         if self.summary_writer:
-            self.summary_writer.add_summary(summary, self._step(sess) if global_step is None else global_step)
+            SummaryLog(self.summary_writer).add(sess, summary, self._step(sess) if global_step is None else global_step)
         elif not self._logdir:
             raise RuntimeError("Writing a summary requires a summary writer. Give the Supervisor a summary_writer.")
 
