@@ -197,7 +197,7 @@ class Classifier:
         tf.summary.scalar("loss", self.loss)
         tf.summary.image("examples", tf.expand_dims(self.inputs[0][0], -1))
         for variable in self.weights:
-            tf.summary.histogram(variable.op.name, variable)
+            tf.summary.histogram(f"{variable.op.name}/values", variable)
 
     def train(self, sess: tf.train.MonitoredSession, data: Split, batch: np.ndarray) -> float:
         """One step on these examples. It returns their loss."""

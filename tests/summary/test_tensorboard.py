@@ -57,7 +57,7 @@ def test_tensorboard_serves_the_demo_s_scalars_histograms_images_and_graph(get, 
     assert steps == (1, 26, 31, 56)
     assert losses[-1] < losses[0] / 2
 
-    _, step, buckets = get("histograms/histograms", tag="hidden1/weights")[-1]
+    _, step, buckets = get("histograms/histograms", tag="hidden1/weights/values")[-1]
     assert (step, round(sum(count for _, _, count in buckets))) == (56, 64 * 256)
 
     shown = get("images/images", tag="examples/image/0")[-1]
