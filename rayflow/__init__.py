@@ -16,6 +16,7 @@ from rayflow import random as random
 from rayflow import sparse as sparse
 from rayflow import strings as strings
 from rayflow import train as train
+from rayflow.compat import importing as _importing
 from rayflow.graph.public import *
 from rayflow.ops.array import *
 from rayflow.ops.basic import *
@@ -58,5 +59,5 @@ __getattr__, __dir__ = _lazy.serve(
         ),
         **_lazy.names_in("rayflow.summary", "Event HistogramProto SessionLog Summary SummaryMetadata"),
     },
-    otherwise=lambda name: _lazy.load("rayflow.compat.old:resolve")("", name),
 )
+_importing.install()

@@ -17,7 +17,12 @@ def load(target: str) -> Any:
 
 def names_in(module: str, names: str | Iterable[str]) -> dict[str, str]:
     """Targets for names that `module` has under the same spelling. A string lists them with spaces between."""
-    return {name: f"{module}:{name}" for name in (names.split() if isinstance(names, str) else names)}
+    return renamed_in(module, **{name: name for name in (names.split() if isinstance(names, str) else names)})
+
+
+def renamed_in(module: str, **spellings: str) -> dict[str, str]:
+    """Targets for names that `module` spells otherwise, given as `ours="its"`."""
+    return {name: f"{module}{'.' if ':' in module else ':'}{spelling}" for name, spelling in spellings.items()}
 
 
 def submodules(package: str, names: str) -> dict[str, str]:

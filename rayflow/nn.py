@@ -17,5 +17,4 @@ __getattr__, __dir__ = _lazy.serve(
             "bidirectional_dynamic_rnn dynamic_rnn raw_rnn static_bidirectional_rnn static_rnn static_state_saving_rnn",
         ),
     },
-    otherwise=lambda name: _lazy.load("rayflow.compat.old:resolve")("nn", name),
 )

@@ -17,6 +17,9 @@ from rayflow.kernels.resources import Resource
 _OPS_BY_LINE = "__ops_by_line__"
 _numbers = itertools.count()
 
+# Called on each actor when a session opens it, before it loads any program. They travel by cloudpickle.
+ACTOR_SETUP: list[Callable[[], Any]] = []
+
 
 class LoadedProgram:
     """A program that is ready to run on one device. Its text shows in tracebacks for as long as it lives."""

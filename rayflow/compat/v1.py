@@ -5,12 +5,11 @@ from typing import Any as _Any
 import rayflow as _rayflow
 
 __version__ = _rayflow.VERSION
+__git_version__ = _rayflow.GIT_VERSION
 
 
 def __getattr__(name: str) -> _Any:
-    if name == "__all__":
-        return [name for name in vars(_rayflow) if not name.startswith("_")]
-    if name.startswith("__") and name not in ("__git_version__", "__compiler_version__"):
+    if name.startswith("__"):
         raise AttributeError(name)
     return getattr(_rayflow, name)
 

@@ -143,9 +143,9 @@ class BatchNormalization(Layer):
         shape, dtype = self.moving_mean.shape, self.moving_mean.dtype
         gamma = array.ones(shape, dtype) if self.gamma is None else self.gamma
         beta = array.zeros(shape, dtype) if self.beta is None else self.beta
-        averages = (None, None) if training else (self.moving_mean, self.moving_variance)
+        mean, variance = (None, None) if training else (self.moving_mean, self.moving_variance)
         order = "NCHW" if self.axis == [1] else "NHWC"
-        y, mean, variance = nn.fused_batch_norm(x, gamma, beta, *averages, self.epsilon, order, training)
+        y, mean, variance = nn.fused_batch_norm(x, gamma, beta, mean, variance, self.epsilon, order, training)
         return (y, mean, variance) if training else (y, self.moving_mean, self.moving_variance)
 
     def _unfused(self, inputs: Tensor, training: bool) -> tuple[Tensor, Tensor, Tensor]:

@@ -6,6 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 
+@dataclass(slots=True)
+class Defaults:
+    """What every session of this process does, whatever its program asks for. The command line sets them."""
+
+    soft_placement: bool = False
+    recover: bool = False
+
+
+DEFAULTS = Defaults()
+
+
 @dataclass(kw_only=True, slots=True)
 class GPUOptions:
     """Accepted for TF1 programs that set it."""
@@ -57,6 +68,9 @@ class ConfigProto:
         intra_op_parallelism_threads: Each device's threads. By default, its share of the cores.
         start_timeout_in_ms: How long actors may take to start. By default 30 s, or 10 minutes under an autoscaler.
         replacement_timeout_in_ms: How long to wait for room on the cluster for the devices that replace lost ones.
+        transfer_dtype: `tf.bfloat16` or `tf.float16`, for large tensors of floats to cross between devices as that.
+        device_filters: On a Server, the session sees only its own task and the devices that match one of these.
+        isolate_session_state: On a Server, the session shares no Variables or queues with others.
     """
 
     device_count: dict[str, int] = field(default_factory=dict)
@@ -67,6 +81,7 @@ class ConfigProto:
     intra_op_parallelism_threads: int = 0
     start_timeout_in_ms: int = 0
     replacement_timeout_in_ms: int = 600_000
+    transfer_dtype: Any = None
     inter_op_parallelism_threads: int = 0
     use_per_session_threads: bool = False
     isolate_session_state: bool = False

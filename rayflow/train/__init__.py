@@ -13,7 +13,7 @@ from rayflow.train.optimization import *
 def _other(name: str) -> object:
     if name in _protos.MESSAGE_NAMES:
         return _protos.message_class(name)
-    return _lazy.load("rayflow.compat.old:resolve")("train", name)
+    raise _lazy.lacking("train", name)
 
 
 # These load on first use, because importing protobuf is slow.

@@ -33,13 +33,14 @@ def create_slot(primary: Any, initializer: Any, name: str, shape: Any = None, dt
     return slot
 
 
-def create_filled_slot(primary: Any, value: float, name: str) -> Variable:
-    """A slot of `primary`'s shape and dtype, which starts as `value` everywhere."""
+def create_filled_slot(primary: Any, value: float, name: str, dtype: Any = None) -> Variable:
+    """A slot of `primary`'s shape, and by default of its dtype, which starts as `value` everywhere."""
+    dtype = dtype or primary.dtype
 
     def fill(shape: Any, dtype: Any) -> Any:
         return array.fill(shape, convert_to_tensor(value, dtype)) if value else zeros_initializer()(shape, dtype)
 
     if primary.shape.is_fully_defined():
-        return create_slot(primary, fill, name, primary.shape, primary.dtype)
+        return create_slot(primary, fill, name, primary.shape, dtype)
     with init_scope():
-        return create_slot(primary, fill(array.shape(primary), primary.dtype), name)
+        return create_slot(primary, fill(array.shape(primary), dtype), name)

@@ -167,7 +167,7 @@ def get_variable_full_name(var: Variable) -> str:
     return var._save_slice_info.full_name if var._save_slice_info else var.op.name
 
 
-def _assigning(values: Sequence[tuple[Variable, Any]]) -> tuple[Operation, dict[Any, Any]]:
+def _assigning(values: Sequence[tuple[Any, Any]]) -> tuple[Operation, dict[Any, Any]]:
     feeds = {basic.placeholder(var.dtype, var.shape): np.reshape(value, var.shape.as_list()) for var, value in values}
     return basic.group(*(var.assign(fed) for (var, _), fed in zip(values, feeds, strict=True))), feeds
 

@@ -46,7 +46,7 @@ def bow_encoder(
     scope: Any = None,
     reuse: Any = None,
 ) -> Tensor:
-    """The mean embedding of each row of ids. With `sparse_lookup`, zeros are padding, and an empty row counts as id 0."""
+    """The mean embedding of each row of ids. With `sparse_lookup`, zeros are padding, and an empty row is id 0."""
     if not vocab_size or not embed_dim:
         raise ValueError(f"bow_encoder needs a vocab_size and an embed_dim, not {vocab_size} and {embed_dim}.")
     with variable_scope(scope, "bow_encoder", [ids], reuse=reuse):

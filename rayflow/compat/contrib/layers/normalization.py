@@ -94,7 +94,8 @@ def batch_norm(
         if older and renorm:
             raise ValueError("renorm cannot be used with batch_weights, zero debiasing or updates_collections.")
         axis = 1 if data_format_of(data_format) == "channels_first" and not as_images else -1
-        options = {f"{name}_initializer": value for name, value in (_INITIALIZERS | (param_initializers or {})).items()}
+        initializers: dict[str, Any] = _INITIALIZERS | (param_initializers or {})
+        options = {f"{name}_initializer": value for name, value in initializers.items()}
         options |= {f"{name}_regularizer": (param_regularizers or {}).get(name) for name in ("beta", "gamma")}
         layer = (_OlderBatchNorm if older else layers.BatchNormalization)(
             axis, decay, epsilon, center, scale, renorm=renorm, renorm_clipping=renorm_clipping,

@@ -223,7 +223,8 @@ def separable_convolution2d(
     if num_outputs is not None:
         make = functools.partial(
             layers.SeparableConv2D, num_outputs, *window, depth_multiplier,
-            pointwise_initializer=pointwise_initializer or weights_initializer, pointwise_regularizer=weights_regularizer,
+            pointwise_initializer=pointwise_initializer or weights_initializer,
+            pointwise_regularizer=weights_regularizer,
         )  # fmt: skip
     pairs = (weights_initializer, weights_regularizer), (biases_initializer, biases_regularizer)
     kernel = "kernel" if num_outputs is None else "depthwise"

@@ -144,8 +144,8 @@ def embedding_attention_seq2seq(
         outputs, state = _encode(copy.deepcopy(cell), encoder_inputs, num_encoder_symbols, embedding_size)
         decode = functools.partial(
             decoders.embedding_attention_decoder, decoder_inputs, state, array.stack(outputs, 1),
-            _giving_logits(cell, num_decoder_symbols, output_projection), num_decoder_symbols, embedding_size, num_heads,
-            output_projection=output_projection, initial_state_attention=initial_state_attention,
+            _giving_logits(cell, num_decoder_symbols, output_projection), num_decoder_symbols, embedding_size,
+            num_heads, output_projection=output_projection, initial_state_attention=initial_state_attention,
         )  # fmt: skip
         return _either_way(feed_previous, decode)
 

@@ -1,0 +1,98 @@
+"""Where the names of `tf.contrib` and of the tutorials are, in the form of `names.py`."""
+
+from typing import Any
+
+from rayflow._lazy import names_in, renamed_in
+
+_DISTRIBUTIONS = "rayflow.compat.distributions"
+_MNIST = "rayflow.compat.mnist"
+_OLD_LOSSES = "rayflow.compat.contrib.old_losses"
+
+
+def each(package: str, modules: str, *sources: Any) -> dict[str, list[Any]]:
+    """The same sources for several modules of a package."""
+    return {f"{package}.{module}": list(sources) for module in modules.split()}
+
+
+_PUBLIC: dict[str, list[Any]] = {
+    "distributions": [_DISTRIBUTIONS],
+    "examples.tutorials.mnist.input_data": [_MNIST],
+    "contrib.data": ["rayflow.data.experimental", "rayflow.data"],
+    "contrib.distributions": [
+        _DISTRIBUTIONS,
+        renamed_in(_DISTRIBUTIONS, kl="kl_divergence"),
+        names_in(f"{_DISTRIBUTIONS}.continuous", "Logistic"),
+        names_in(
+            f"{_DISTRIBUTIONS}.discrete",
+            "ExpRelaxedOneHotCategorical OneHotCategorical Poisson RelaxedBernoulli RelaxedOneHotCategorical",
+        ),
+        names_in(
+            f"{_DISTRIBUTIONS}.compound",
+            "Independent Mixture MixtureSameFamily MultivariateNormalDiag MultivariateNormalFullCovariance "
+            "MultivariateNormalTriL",
+        ),
+    ],
+    "contrib.framework": [names_in("rayflow", "TensorSpec nest")],
+    "contrib.learn.datasets.base": [names_in(_MNIST, "Datasets maybe_download")],
+    "contrib.learn.datasets.mnist": [_MNIST],
+    "contrib.learn.preprocessing": ["rayflow.compat.vocabulary"],
+    "contrib.lookup": ["rayflow:lookup", "rayflow.ops.lookup"],
+    "contrib.losses": [
+        names_in(
+            _OLD_LOSSES,
+            "absolute_difference log_loss mean_squared_error sigmoid_cross_entropy softmax_cross_entropy "
+            "sparse_softmax_cross_entropy",
+        ),
+        names_in(
+            "rayflow:losses", "add_loss compute_weighted_loss get_losses get_regularization_losses get_total_loss"
+        ),
+    ],
+    "contrib.metrics": [
+        names_in(
+            _OLD_LOSSES,
+            "accuracy aggregate_metric_map aggregate_metrics streaming_accuracy streaming_auc "
+            "streaming_mean_absolute_error streaming_mean_iou streaming_mean_squared_error streaming_precision "
+            "streaming_recall streaming_root_mean_squared_error",
+        ),
+        renamed_in("rayflow:metrics", streaming_mean="mean", streaming_mean_tensor="mean_tensor"),
+        names_in("rayflow", "confusion_matrix"),
+    ],
+    "contrib.opt": [
+        names_in("rayflow.compat.contrib.external_optimizers", "ExternalOptimizerInterface ScipyOptimizerInterface"),
+        names_in(
+            "rayflow.compat.contrib.optimizers",
+            "AdamWOptimizer DecoupledWeightDecayExtension LazyAdamOptimizer MomentumWOptimizer NadamOptimizer "
+            "extend_with_decoupled_weight_decay",
+        ),
+    ],
+    "contrib.seq2seq": [names_in(_OLD_LOSSES, "sequence_loss")],
+    "contrib.staging": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
+    "contrib.tensorboard.plugins": [names_in("rayflow.summary", "projector")],
+    "contrib.training": [
+        names_in("rayflow.compat.contrib.hparams", "HParams"),
+        names_in("rayflow.train", "checkpoints_iterator"),
+    ],
+    "contrib.util": [
+        names_in("rayflow", "make_ndarray make_tensor_proto"),
+        renamed_in("rayflow", constant_value="get_static_value"),
+    ],
+}
+
+# Programs also import the files that these were defined in.
+PARTS: list[dict[str, list[Any]]] = [
+    _PUBLIC,
+    each("contrib.framework.python", "ops ops.variables framework.checkpoint_utils", "rayflow:contrib.framework"),
+    each(
+        "contrib.layers.python",
+        "layers layers.initializers layers.layers layers.optimizers layers.regularizers",
+        "rayflow:contrib.layers",
+    ),
+    each("contrib.rnn", "core_rnn_cell rnn_cell", "rayflow:contrib.rnn"),
+    each("contrib.rnn.python.ops", "core_rnn core_rnn_cell core_rnn_cell_impl rnn rnn_cell", "rayflow:contrib.rnn"),
+    {
+        "contrib.layers.python.layers.utils": ["rayflow:python.layers.utils"],
+        "contrib.learn.python.learn": ["rayflow:contrib.learn"],
+        "contrib.legacy_seq2seq.python.ops.seq2seq": ["rayflow:contrib.legacy_seq2seq"],
+        "contrib.training.python.training.hparam": ["rayflow:contrib.training"],
+    },
+]

@@ -1,0 +1,185 @@
+"""The modules under `tensorflow.python` and `tensorflow.core` that programs import, in the form of `names.py`.
+
+Most are given all of the public namespace that their functions went into.
+"""
+
+from typing import Any
+
+from rayflow._lazy import names_in, renamed_in
+from rayflow.compat.contrib_names import each
+
+_TOOLS = "rayflow.compat.graph_tools"
+_PYTHON_TOOLS = "rayflow.compat.python_tools"
+_TRAINING_OPS = "rayflow.compat.training_ops"
+_CELLS = "rayflow.layers.cells"
+_SMART = names_in("rayflow.layers.utils", "smart_cond") | renamed_in(
+    "rayflow.layers.utils", smart_constant_value="constant_value"
+)
+_MARKERS = "deprecated deprecated_alias deprecated_arg_values deprecated_args deprecated_endpoints"
+
+PARTS: list[dict[str, list[Any]]] = [
+    # python.framework
+    each("python.framework", "constant_op device importer indexed_slices ops random_seed sparse_tensor", "rayflow"),
+    each("python.framework", "errors errors_impl", "rayflow.errors"),
+    each("python.framework", "graph_util graph_util_impl", "rayflow:graph_util"),
+    {
+        "python.framework.dtypes": ["rayflow:dtypes"],
+        "python.framework.function": [names_in(_TOOLS, "Defun")],
+        "python.framework.graph_io": [names_in("rayflow.train", "write_graph")],
+        "python.framework.ops": [
+            names_in(_TOOLS, "convert_n_to_tensor get_name_scope"),
+            renamed_in(_TOOLS, _get_graph_from_inputs="get_graph_from_inputs"),
+            renamed_in("rayflow", internal_convert_to_tensor="convert_to_tensor"),
+        ],
+        "python.framework.smart_cond": [_SMART],
+        "python.framework.tensor_shape": [
+            names_in("rayflow", "Dimension TensorShape dimension_at_index dimension_value"),
+            names_in(_TOOLS, "as_shape matrix scalar unknown_shape vector"),
+            renamed_in("rayflow", as_dimension="Dimension"),
+        ],
+        "python.framework.tensor_spec": [names_in(_TOOLS, "TensorSpec")],
+        "python.framework.tensor_util": [
+            names_in("rayflow", "is_tensor make_tensor_proto"),
+            renamed_in("rayflow", MakeNdarray="make_ndarray", constant_value="get_static_value"),
+        ],
+        "python.framework.test_util": [renamed_in("rayflow.compat.testing", TensorFlowTestCase="TestCase")],
+    },
+    # python.ops
+    each(
+        "python.ops",
+        "array_ops check_ops clip_ops control_flow_ops custom_gradient data_flow_ops functional_ops gen_array_ops "
+        "gen_state_ops gradients gradients_impl init_ops io_ops logging_ops map_fn numerics parsing_ops "
+        "partitioned_variables random_ops script_ops sort_ops sparse_ops special_math_ops standard_ops state_ops "
+        "string_ops template tensor_array_ops variable_scope variables",
+        "rayflow",
+    ),
+    each("python.ops", "gen_math_ops math_ops", "rayflow", "rayflow.math"),
+    each("python.ops", "gen_linalg_ops linalg_ops", "rayflow", "rayflow:linalg"),
+    each("python.ops", "candidate_sampling_ops ctc_ops embedding_ops gen_nn_ops nn nn_impl nn_ops rnn", "rayflow.nn"),
+    each("python.ops", "gen_image_ops image_ops image_ops_impl", "rayflow.image"),
+    each("python.ops", "metrics metrics_impl", "rayflow:metrics"),
+    each("python.ops.losses", "losses losses_impl", "rayflow:losses"),
+    each(
+        "python.ops",
+        "rnn_cell rnn_cell_impl",
+        names_in(_CELLS, "LayerRNNCell assert_like_rnncell"),
+        renamed_in(_CELLS, _RNNCell="RNNCell", _zero_state_tensors="zeros_for"),
+        "rayflow:nn.rnn_cell",
+    ),
+    each(
+        "python.ops.distributions",
+        "bernoulli beta categorical dirichlet distribution exponential gamma kullback_leibler laplace multinomial "
+        "normal student_t uniform",
+        "rayflow:distributions",
+    ),
+    {
+        "python.ops.control_flow_ops": [names_in("rayflow.ops.basic", "with_dependencies"), _SMART],
+        "python.ops.data_flow_ops": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
+        "python.ops.init_ops": [
+            names_in(
+                "rayflow.ops.variables.initializers",
+                "Constant GlorotNormal GlorotUniform Identity Initializer Ones Orthogonal RandomNormal RandomUniform "
+                "TruncatedNormal UniformUnitScaling VarianceScaling Zeros",
+            ),
+            "rayflow.initializers",
+        ],
+        "python.ops.lookup_ops": ["rayflow:contrib.lookup"],
+        "python.ops.resource_variable_ops": [renamed_in("rayflow", ResourceVariable="Variable")],
+        "python.ops.resources": [names_in(_TOOLS, "initialize_resources local_resources shared_resources")],
+        "python.ops.rnn": [renamed_in("rayflow.layers.rnn", _transpose_batch_time="transpose_batch_time")],
+        "python.ops.seq2seq": ["rayflow:nn.seq2seq"],
+        "python.ops.variables": [
+            names_in("rayflow.ops.variables", "PartitionedVariable"),
+            renamed_in("rayflow", RefVariable="Variable", VariableV1="Variable"),
+        ],
+    },
+    # python.training
+    each(
+        "python.training",
+        "adadelta adagrad adam basic_session_run_hooks checkpoint_management checkpoint_utils coordinator "
+        "device_setter ftrl gradient_descent input learning_rate_decay momentum monitored_session moving_averages "
+        "optimizer queue_runner queue_runner_impl rmsprop saver server_lib session_manager session_run_hook "
+        "summary_io supervisor sync_replicas_optimizer training training_util",
+        "rayflow.train",
+    ),
+    {
+        "python.training.moving_averages": [names_in("rayflow.train.optimization.averages", "assign_moving_average")],
+        "python.training.slot_creator": [names_in(_TRAINING_OPS, "create_slot create_zeros_slot")],
+        "python.training.summary_io": [renamed_in("rayflow.summary", SummaryWriterCache="FileWriterCache")],
+        "python.training.training_ops": [_TRAINING_OPS],
+    },
+    # The rest of python
+    each("python.layers", "base convolutional core layers normalization pooling", "rayflow.layers"),
+    each("python.data.ops", "dataset_ops iterator_ops readers", "rayflow.data"),
+    each("python.estimator", "estimator estimator_lib model_fn run_config", "rayflow:estimator"),
+    each("python.platform", "googletest test", "rayflow:test"),
+    each("python.summary", "summary summary_iterator writer.writer writer.writer_cache", "rayflow.summary"),
+    {
+        "python": ["rayflow"],
+        "python.client.device_lib": [names_in("rayflow.compat.devices", "list_local_devices")],
+        "python.client.session": [names_in("rayflow", "InteractiveSession Session")],
+        "python.eager.context": [names_in("rayflow", "executing_eagerly")],
+        "python.layers.utils": [
+            names_in(
+                "rayflow.layers.utils",
+                "constant_value convert_data_format normalize_data_format normalize_padding normalize_tuple smart_cond",
+            )
+        ],
+        "python.lib.io.file_io": [
+            names_in(
+                "rayflow.compat.gfile", "atomic_write_string_to_file read_file_to_string stat write_string_to_file"
+            ),
+            renamed_in(
+                "rayflow:gfile",
+                FileIO="GFile",
+                copy="Copy",
+                create_dir="MkDir",
+                delete_file="Remove",
+                delete_recursively="DeleteRecursively",
+                file_exists="Exists",
+                get_matching_files="Glob",
+                is_directory="IsDirectory",
+                list_directory="ListDirectory",
+                recursive_create_dir="MakeDirs",
+                rename="Rename",
+                walk="Walk",
+            ),
+        ],
+        "python.lib.io.tf_record": ["rayflow.python_io"],
+        "python.platform.app": ["rayflow:app"],
+        "python.platform.flags": ["rayflow:flags"],
+        "python.platform.gfile": ["rayflow:gfile"],
+        "python.platform.logging": ["rayflow:logging"],
+        "python.platform.tf_logging": ["rayflow:logging"],
+        "python.pywrap_tensorflow": [names_in("rayflow.train", "NewCheckpointReader")],
+        "python.tools.inspect_checkpoint": [names_in(_PYTHON_TOOLS, "print_tensors_in_checkpoint_file")],
+        "python.util.compat": ["rayflow.compat.text"],
+        "python.util.deprecation": [
+            dict.fromkeys(_MARKERS.split(), f"{_PYTHON_TOOLS}:marker"),
+            renamed_in("rayflow.ops.build", deprecated_argument_lookup="renamed_argument"),
+        ],
+        "python.util.function_utils": [names_in(_PYTHON_TOOLS, "fn_args has_kwargs")],
+        "python.util.nest": ["rayflow:nest"],
+        "python.util.tf_export": [renamed_in(_PYTHON_TOOLS, tf_export="marker")],
+        # Programs import these whether or not they are asked to debug or to trace. rayflow lacks all that is in them.
+        "python.client.timeline": [],
+        "python.debug": [],
+    },
+    # The protobuf messages
+    {
+        "core.example.example_pb2": [names_in("rayflow.train", "Example SequenceExample")],
+        "core.example.feature_pb2": [
+            names_in("rayflow.train", "BytesList Feature FeatureList FeatureLists Features FloatList Int64List")
+        ],
+        "core.framework.attr_value_pb2": [names_in("rayflow", "AttrValue NameAttrList")],
+        "core.framework.graph_pb2": [names_in("rayflow", "GraphDef")],
+        "core.framework.node_def_pb2": [names_in("rayflow", "NodeDef")],
+        "core.framework.summary_pb2": [names_in("rayflow", "HistogramProto Summary SummaryMetadata")],
+        "core.protobuf.config_pb2": [
+            names_in("rayflow", "ConfigProto GPUOptions GraphOptions OptimizerOptions RunMetadata RunOptions")
+        ],
+        "core.protobuf.meta_graph_pb2": [names_in("rayflow", "MetaGraphDef")],
+        "core.protobuf.saver_pb2": [names_in("rayflow.train", "SaverDef")],
+        "core.util.event_pb2": [names_in("rayflow", "Event SessionLog")],
+    },
+]

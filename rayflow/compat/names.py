@@ -1,0 +1,83 @@
+"""Where TF1's public names are, for those that are not in their namespace's own file.
+
+Each namespace has a list of sources. A source is a module, for all of its public names, or a dict from names to what
+`_lazy.load` is to load. A namespace without a file is made from its entry alone.
+"""
+
+from typing import Any
+
+from rayflow._lazy import names_in, renamed_in
+from rayflow.compat import contrib_names, internal_names
+
+_GFILE = "rayflow.compat.gfile"
+_DTYPES = (
+    "DType as_dtype as_string bfloat16 bool cast complex complex64 complex128 double float16 float32 float64 half "
+    "int8 int16 int32 int64 resource saturate_cast string uint8 uint16 uint32 uint64 variant"
+)
+_BATCHED_BEFORE_1_0 = (
+    "cholesky cholesky_solve matrix_band_part matrix_determinant matrix_diag matrix_diag_part matrix_inverse "
+    "matrix_set_diag matrix_solve matrix_solve_ls matrix_transpose matrix_triangular_solve self_adjoint_eig "
+    "self_adjoint_eigvals svd"
+)
+
+_CORE: dict[str, list[Any]] = {
+    "": [
+        "rayflow.compat.modes",
+        names_in("rayflow.compat.alias", "alias_tensorflow"),
+        names_in("rayflow.compat.logging", "get_logger"),
+        names_in("rayflow.compat.version", "COMPILER_VERSION GIT_VERSION GRAPH_DEF_VERSION"),
+        names_in("rayflow.compat.graph_tools", "TensorSpec add_check_numerics_ops numpy_function"),
+        renamed_in("rayflow", no_gradient="NoGradient"),
+    ],
+    "app": [names_in("rayflow.compat.flags", "run"), names_in("rayflow", "flags")],
+    "dtypes": [names_in("rayflow", _DTYPES)],
+    "flags": ["rayflow.compat.flags", "absl.flags"],
+    "gfile": [
+        renamed_in(_GFILE, GFile="GFile", FastGFile="GFile", Open="GFile"),
+        "rayflow.compat.old_gfile",
+    ],
+    "io": [names_in("rayflow.train", "write_graph")],
+    "io.gfile": [
+        names_in(_GFILE, "GFile copy exists glob isdir join listdir makedirs mkdir remove rename rmtree stat walk")
+    ],
+    "logging": ["rayflow.compat.logging"],
+    "manip": [
+        names_in("rayflow", "batch_to_space_nd gather_nd reshape reverse roll scatter_nd space_to_batch_nd tile")
+    ],
+    "nest": ["rayflow.compat.nest"],
+    "queue": [names_in("rayflow", "FIFOQueue PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue")],
+    "test": [
+        names_in("rayflow.compat.devices", "gpu_device_name is_built_with_cuda is_gpu_available"),
+        "rayflow.compat.testing",
+    ],
+    "train.queue_runner": [names_in("rayflow.train", "QueueRunner add_queue_runner start_queue_runners")],
+    "version": ["rayflow.compat.version"],
+}
+
+_BEFORE_1_0: dict[str, list[Any]] = {
+    "": [
+        renamed_in("rayflow", **{f"batch_{name}": name for name in _BATCHED_BEFORE_1_0.split()}),
+        renamed_in("rayflow", complex_abs="abs", list_diff="setdiff1d", listdiff="setdiff1d"),
+        renamed_in("rayflow.summary", merge_all_summaries="merge_all", merge_summary="merge"),
+        names_in("rayflow.compat.old_summaries", "audio_summary histogram_summary image_summary scalar_summary"),
+    ],
+    "image": [renamed_in("rayflow.image", per_image_whitening="per_image_standardization")],
+    "models.rnn": [names_in("rayflow:python.ops", "rnn rnn_cell seq2seq")],
+    "nn": [
+        renamed_in(
+            "rayflow.nn",
+            bidirectional_rnn="static_bidirectional_rnn",
+            deconv2d="conv2d_transpose",
+            rnn="static_rnn",
+            state_saving_rnn="static_state_saving_rnn",
+        )
+    ],
+    "nn.rnn_cell": [names_in("rayflow:contrib.rnn", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper")],
+    "nn.seq2seq": ["rayflow.compat.old_seq2seq", "rayflow:contrib.legacy_seq2seq"],
+    "train": [renamed_in("rayflow.summary", SummaryWriter="FileWriter", SummaryWriterCache="FileWriterCache")],
+}
+
+NAMESPACES: dict[str, list[Any]] = {}
+for _part in _CORE, _BEFORE_1_0, *contrib_names.PARTS, *internal_names.PARTS:
+    for _namespace, _sources in _part.items():
+        NAMESPACES.setdefault(_namespace, []).extend(_sources)
