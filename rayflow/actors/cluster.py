@@ -8,28 +8,25 @@ import logging
 import os
 import queue
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
 import ray
 from ray._private import services, utils
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rayflow import errors
-from rayflow.actors import private_ray
-from rayflow.actors.actor import DeviceActor
+from rayflow.actors import private_ray, shipping
 from rayflow.actors.step import TICK_SECONDS
+from rayflow.actors.transport import Seat
 
 START_SECONDS = 30
 AUTOSCALED_START_SECONDS = 600
 _MAX_IDLE_ACTORS = 8
 _WIPE_SECONDS = 3
-
-# Every run that is blocked is one call in progress, though it holds no thread.
-_Actor: Any = ray.remote(max_restarts=0, max_task_retries=0, max_concurrency=100_000, enable_task_events=False)(  # type: ignore[call-overload]
-    DeviceActor
-)
 
 
 @dataclass(frozen=True)
@@ -139,7 +136,7 @@ def _same_address(given: str, connected: str) -> bool:
 def _join(address: str) -> None:
     if "://" in address:
         raise errors.InvalidArgumentError(
-            None, None, f"Cannot use {address!r}. A target is '', 'ray', 'auto' or a Ray cluster's 'host:port'."
+            None, None, f"Cannot use {address!r}. A target is '', 'ray', 'auto', a Ray's 'host:port' or a Server's."
         )
     try:
         ray.init(address=address, logging_level=logging.ERROR)
@@ -154,38 +151,65 @@ def _close_all() -> None:
         wait([keeper.submit(lambda: None)], 2 * _WIPE_SECONDS)
 
 
-def take_actors(count: int, cpus: int) -> list[Any]:
-    """Actors for a session, which may not have started yet. Runs on the keeper."""
-    if not is_private():
-        return [_Actor.options(num_cpus=cpus).remote() for _ in range(count)]
-    # They ask for no CPU, so that devices may outnumber the cores.
-    reused = _that_answer([_idle.pop() for _ in range(min(count, len(_idle)))], "ping")
-    return reused + [_Actor.options(num_cpus=0).remote() for _ in range(count - len(reused))]
+class Room:
+    """Where one session's actors go. Its methods run on the keeper.
+
+    On a cluster that is a placement group, spread over the nodes, with a bundle for each task. If a node is lost,
+    Ray finds its bundles a new place. The devices of a session that names no tasks have a bundle each.
+    """
+
+    def __init__(self, names: Sequence[str], cpus: int) -> None:
+        self._cpus = cpus
+        self._tasks = [name if name.startswith("/job:localhost/") else name.rpartition("/")[0] for name in names]
+        self._sizes = Counter(self._tasks)
+        self._group: Any = None
+
+    def take_actors(self, devices: Sequence[int]) -> list[Any]:
+        """An actor for each of these devices, which may not have started yet."""
+        if is_private():
+            # They ask for no CPU, so that devices may outnumber the cores.
+            reused = _that_answer([Seat(_idle.pop(), 0) for _ in range(min(len(devices), len(_idle)))], "ping")
+            return reused + [shipping.new_actor(False, num_cpus=0) for _ in devices[len(reused) :]]
+        if self._group is None:
+            self._group = ray.util.placement_group([{"CPU": n * self._cpus} for n in self._sizes.values()], "SPREAD")
+        bundles = {task: PlacementGroupSchedulingStrategy(self._group, at) for at, task in enumerate(self._sizes)}
+        return [
+            shipping.new_actor(True, num_cpus=self._cpus, scheduling_strategy=bundles[self._tasks[device]])
+            for device in devices
+        ]
+
+    def needs(self) -> str:
+        """What the devices ask for, and what there is."""
+        largest = max(self._sizes.values())
+        together = f", and a task's {largest} devices share a node" if largest > 1 else ""
+        return (
+            f"Each asks Ray for {0 if is_private() else self._cpus} CPU{together}. The cluster has {cores()}, "
+            f"of which {ray.available_resources().get('CPU', 0):g} are free."
+        )
+
+    def give_back(self, seats: list[Seat]) -> None:
+        """Wipe the actors, and keep them for the next session if they hold nothing that others want."""
+        wiped = _that_answer(seats, "leave", True)
+        kept = wiped[: _MAX_IDLE_ACTORS - len(_idle)] if is_private() else []
+        _idle.extend(reversed(kept))
+        for actor in wiped[len(kept) :]:
+            ray.kill(actor)
+        if self._group is not None:
+            ray.util.remove_placement_group(self._group)
 
 
-def give_back(actors: list[Any], connection: Connection) -> None:
-    """Wipe the actors, and keep them for the next session if they hold nothing that others want. Runs on the keeper."""
-    if connection != Connection.current():
-        return
-    wiped = _that_answer(actors, "wipe")
-    kept = wiped[: _MAX_IDLE_ACTORS - len(_idle)] if is_private() else []
-    _idle.extend(reversed(kept))
-    for actor in wiped[len(kept) :]:
-        ray.kill(actor)
-
-
-def _that_answer(actors: list[Any], method: str) -> list[Any]:
+def _that_answer(seats: list[Seat], method: str, *args: Any) -> list[Any]:
     """The actors whose `method` returns in time. The others are killed."""
-    calls = [getattr(actor, method).remote() for actor in actors]
+    calls = [seat.call(method, *args) for seat in seats]
     if calls:
         ray.wait(calls, num_returns=len(calls), timeout=_WIPE_SECONDS)
     answered = []
-    for actor, call in zip(actors, calls, strict=True):
+    for seat, call in zip(seats, calls, strict=True):
         with contextlib.suppress(ray.exceptions.RayError):
             ray.get(call, timeout=0)
-            answered.append(actor)
+            answered.append(seat.actor)
             continue
-        ray.kill(actor)
+        ray.kill(seat.actor)
     return answered
 
 

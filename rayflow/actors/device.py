@@ -28,10 +28,27 @@ class DeviceAttributes:
     node: str
 
 
+class Commons:
+    """The resources that the sessions of one of a Server's devices share: Variables, and all with a `shared_name`."""
+
+    def __init__(self) -> None:
+        self.resources: dict[tuple[str, str], Resource] = {}
+        self.lock = threading.RLock()
+
+    def drop(self, containers: Sequence[str]) -> None:
+        """Let go of all that is in some containers."""
+        with self.lock:
+            dropped = [self.resources.pop(key) for key in list(self.resources) if key[0] in containers]
+        for resource in dropped:
+            resource.close()
+
+
 class Device:
     """One session's state on one device."""
 
-    def __init__(self, name: str, seed: int, call_driver: Callable[..., Future[Any]], node: str) -> None:
+    def __init__(
+        self, name: str, seed: int, call_driver: Callable[..., Future[Any]], node: str, commons: Commons | None = None
+    ) -> None:
         """`seed` is the session's, for the random ops that have none."""
         keep_freed_memory()
         self.name = name
@@ -43,7 +60,9 @@ class Device:
         # The steps that run on their callers' threads, with those threads. Calls of dataset functions are among them.
         self.steps: dict[Step, int] = {}
         self._resources: dict[tuple[str, str], Resource] = {}
-        self._lock = threading.RLock()
+        self._commons = commons
+        self._borrowed: dict[tuple[str, str], Resource] = {}
+        self._lock = commons.lock if commons else threading.RLock()
 
     def attributes(self) -> DeviceAttributes:
         """Its name, and where it is."""
@@ -55,7 +74,8 @@ class Device:
 
     def find_resource(self, container: str, name: str) -> Resource | None:
         """The resource of this name, if there is one."""
-        return self._resources.get((container, name))
+        found = self._resources.get((container, name))
+        return self._commons.resources.get((container, name)) if found is None and self._commons else found
 
     def _resource(self, spec: ResourceSpec) -> Resource:
         def create() -> Resource:
@@ -65,12 +85,16 @@ class Device:
         with self._lock:
             if self.closed:
                 raise session_closed()
-            found = self.find_resource(spec.container, spec.name)
-            if found is None:
-                found = self._resources[spec.container, spec.name] = create()
+            key = spec.container, spec.name
+            home = self._commons.resources if self._commons and spec.shared else self._resources
+            if key in home:
+                home[key].check_shared(create)
             else:
-                found.check_shared(create)
-            return found
+                home[key] = create()
+            if home is not self._resources and key not in self._borrowed:
+                self._borrowed[key] = home[key]
+                home[key].join(self)
+            return home[key]
 
     def hold(self, number: int, specs: Sequence[ResourceSpec]) -> None:
         """Take a snapshot of each of these resources, and keep them under `number`."""
@@ -92,13 +116,16 @@ class Device:
         for spec, state in zip(specs, states, strict=True):
             self._resource(spec).restore(state)
 
-    def close(self) -> None:
-        """Cancel its steps and let go of its resources."""
+    def close(self, for_good: bool = True) -> None:
+        """Cancel its steps and let go of its resources. Unless `for_good`, its driver may open another session."""
         self.closed = True
         self._held.clear()
         for step in list(self.steps):
             step.cancel(session_closed())
         with self._lock:
             resources, self._resources = self._resources, {}
+            borrowed, self._borrowed = self._borrowed, {}
+        for resource in borrowed.values():
+            resource.leave(self, for_good)
         for resource in resources.values():
             resource.close()

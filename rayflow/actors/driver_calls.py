@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import ray
 
 from rayflow.actors.failures import as_op_error
+from rayflow.actors.transport import Seat
 from rayflow.errors import CancelledError
 from rayflow.kernels.driver import call_here, driver_function
 from rayflow.kernels.registry import Wait
@@ -89,17 +90,17 @@ def answer_afresh(call: Call) -> Future[Any]:
     return answer
 
 
-def serve(actor: Any, opening: int, answerer: Answerer) -> threading.Thread:
-    """Start a thread that answers one actor until that `opening` of it ends."""
+def serve(seat: Seat, answerer: Answerer) -> threading.Thread:
+    """Start a thread that answers one device until it is wiped."""
 
     def reply(number: int, done: Future[Any]) -> None:
         error = done.exception()
         if ray.is_initialized():
-            actor.answer.remote(number, None if error else done.result(), error)
+            seat.call("answer", number, None if error else done.result(), error)
 
     def listen() -> None:
         with contextlib.suppress(ray.exceptions.RayError):
-            while asked := ray.get(actor.next_call.remote(opening)):
+            while isinstance(asked := ray.get(seat.call("next_call")), tuple):
                 answerer(asked[1]).add_done_callback(partial(reply, asked[0]))
 
     thread = threading.Thread(target=listen, daemon=True, name="rayflow driver calls")

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Generator, Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Generator, Sequence
+from typing import Protocol, TypeAlias
 
 from rayflow.actors.device import Device
 from rayflow.actors.step import Step
 from rayflow.actors.strands import Arrival
 from rayflow.kernels.registry import Array, Wait
 
-# An edge, how often it has been used before in this step, and the value.
-Parcel: TypeAlias = tuple[int, int, Array]
+# An edge, and how often it has been used in this step.
+Use: TypeAlias = tuple[int, int]
 
 
 class Transport(Protocol):
@@ -23,51 +22,60 @@ class Transport(Protocol):
     def names(self) -> Sequence[str]:
         """The names of all the devices."""
 
-    def send(self, target: int, step: int, parcels: list[Parcel]) -> None:
+    def send(self, target: int, step: int, express: bool, uses: list[Use], values: list[Array]) -> None:
         """Have `ExchangingStep.deliver` called on a device, in any order. It does not wait for that."""
 
 
 class ExchangingStep(Step):
     """It exists from its first message, which may come before the order to run it."""
 
+    # For a step of the express lane, a way to take in what is about to arrive, which is cheaper than waiting for it.
+    listen: Callable[[], None] | None = None
+
     def __init__(self, device: Device, number: int, transport: Transport) -> None:
-        super().__init__(device)
+        self.device = device
         self._number = number
         self._transport = transport
-        self._uses: Counter[int] = Counter()
-        self._outbox: dict[int, list[Parcel]] = defaultdict(list)
+        self._counts: dict[int, int] = {}
+        self._outbox: dict[int, tuple[list[Use], list[Array]]] = {}
         self._lock = threading.Lock()
-        self._arrived: dict[tuple[int, int], Array] = {}
-        self._awaited: dict[tuple[int, int], Wait] = {}
-
-    def _next_use(self, edge: int) -> tuple[int, int]:
-        self._uses[edge] += 1
-        return edge, self._uses[edge]
+        self._arrived: dict[Use, Array] = {}
+        self._awaited: dict[Use, Wait] = {}
 
     def send(self, target: int, edge: int, value: Array) -> None:
         """Send a value at the next `flush`, together with the others for that device."""
-        self._outbox[target].append((*self._next_use(edge), value))
+        count = self._counts[edge] = self._counts.get(edge, 0) + 1
+        uses, values = self._outbox.get(target) or self._outbox.setdefault(target, ([], []))
+        uses.append((edge, count))
+        values.append(value)
 
     def flush(self) -> None:
         while self._outbox:
-            target, parcels = self._outbox.popitem()
-            self._transport.send(target, self._number, parcels)
+            target, (uses, values) = self._outbox.popitem()
+            self._transport.send(target, self._number, self.listen is not None, uses, values)
 
     def receive(self, source: int, edge: int) -> Generator[Wait, None, Array]:
         """The next value of an edge."""
-        key = self._next_use(edge)
-        with self._lock:
-            if key in self._arrived:
-                return self._arrived.pop(key)
-            wait = self._awaited[key] = Arrival(lambda: f"waits to hear of it from {self._transport.names[source]}")
-        yield wait
-        with self._lock:
-            return self._arrived.pop(key)
+        count = self._counts[edge] = self._counts.get(edge, 0) + 1
+        use = edge, count
+        if use not in self._arrived and self.listen:
+            self.flush()
+            self.listen()
+        if use not in self._arrived:
+            wait = Arrival(lambda: f"waits to hear of it from {self._transport.names[source]}")
+            with self._lock:
+                if missing := use not in self._arrived:
+                    self._awaited[use] = wait
+            if missing:
+                yield wait
+        return self._arrived.pop(use)
 
-    def deliver(self, parcels: list[Parcel]) -> None:
+    def deliver(self, uses: list[Use], values: list[Array]) -> None:
         """Take in what another device sent."""
         with self._lock:
-            self._arrived.update({(edge, use): value for edge, use, value in parcels})
-            waits: list[Any] = [self._awaited.pop((edge, use), None) for edge, use, _ in parcels]
-        for wait in filter(None, waits):
+            self._arrived.update(zip(uses, values, strict=True))
+            if not self._awaited:
+                return
+            waits = [self._awaited.pop(use) for use in uses if use in self._awaited]
+        for wait in waits:
             wait.set_result(None)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from rayflow.actors.bootstrap import work_done
 from rayflow.actors.device import DeviceAttributes
+from rayflow.actors.shipping import work_done_elsewhere
+from rayflow.actors.transport import Seat
 
 # Silence is counted in beats and not by the clock, so a laptop that slept has missed only one.
 BEAT_SECONDS = 1.0
@@ -21,17 +22,6 @@ _IDLE_PROBES_BEFORE_FROZEN = 3
 _SILENT_BEATS_OF_A_NODE = 15
 # A kernel that keeps Python's lock keeps its actor from answering, but it uses the processor.
 _BUSY_CPU_SECONDS = 0.03
-
-
-def _work_done(pid: int) -> float | None:
-    """A process's CPU time. None if it is waiting for a disk, which is work too."""
-    with contextlib.suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_DISK_SLEEP else sum(process.cpu_times()[:2])
-    return 0.0
-
-
-_work_done_elsewhere: Any = ray.remote(num_cpus=0, max_retries=0)(_work_done)
 
 
 @dataclass
@@ -50,9 +40,9 @@ class Heartbeat:
     """A thread that watches some actors, and calls `report(index, frozen)` for one that is gone or frozen."""
 
     def __init__(
-        self, actors: Sequence[Any], devices: Sequence[DeviceAttributes], report: Callable[[int, bool], None]
+        self, seats: Sequence[Seat], devices: Sequence[DeviceAttributes], report: Callable[[int, bool], None]
     ) -> None:
-        self._actors, self._devices, self._report = actors, devices, report
+        self._seats, self._devices, self._report = seats, devices, report
         self._own_node = ray.get_runtime_context().get_node_id()
         self._silences: dict[int, _Silence] = {}
         self._stopped = threading.Event()
@@ -66,7 +56,7 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while not self._stopped.wait(BEAT_SECONDS) and ray.is_initialized():
-            for index in range(len(self._actors)):
+            for index in range(len(self._seats)):
                 try:
                     if self._is_frozen(index):
                         self._report(index, True)
@@ -78,7 +68,7 @@ class Heartbeat:
         if silence is None or _is_ready(silence.ping):
             if silence is not None:
                 ray.get(silence.ping)
-            self._silences[index] = _Silence(self._actors[index].ping.remote())
+            self._silences[index] = _Silence(self._seats[index].call("ping"))
             return False
         silence.beats += 1
         if silence.beats >= _SILENT_BEATS_BEFORE_PROBING:
@@ -87,10 +77,10 @@ class Heartbeat:
 
     def _probe(self, device: DeviceAttributes, silence: _Silence) -> None:
         if device.node == self._own_node:
-            work = _work_done(device.pid)
+            work = work_done(device.pid)
         elif silence.probe is None:
             there = NodeAffinitySchedulingStrategy(device.node, soft=False)
-            silence.probe = _work_done_elsewhere.options(scheduling_strategy=there).remote(device.pid)
+            silence.probe = work_done_elsewhere.options(scheduling_strategy=there).remote(device.pid)
             return
         elif _is_ready(silence.probe):
             work, silence.probe, silence.probe_beats = ray.get(silence.probe), None, 0

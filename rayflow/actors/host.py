@@ -28,13 +28,17 @@ class HostOptions:
     start_seconds: float
     replacement_seconds: float
     recovers: bool
+    seed: int
 
 
 class Host(Protocol):
     """A session's devices, which are known by their positions. Failures are raised as RunError."""
 
-    # For the random ops that have no seed. A new device gets it.
-    seed: int
+    names: Sequence[str]
+
+    @property
+    def seed(self) -> int:
+        """For the random ops that have no seed. A new device gets it."""
 
     @property
     def devices(self) -> list[DeviceAttributes]:
@@ -44,14 +48,18 @@ class Host(Protocol):
     def losses(self) -> list[str]:
         """What became of the devices that are known to be lost."""
 
+    def reseed(self, seed: int) -> None:
+        """Change `seed`, on the devices too."""
+
     def load(self, programs: Mapping[int, Program]) -> Any:
         """Register one step's programs. They are dropped when the returned handle is."""
 
     def run(
-        self, loaded: Any, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 1
+        self, loaded: Any, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 0
     ) -> list[Array]:
-        """Run a step, `times` in a row if it has one device, and return the fetched values, which may be shared.
+        """Run a step, and return the fetched values, which may be shared.
 
+        A queue runner gives `times`, and its step is run that often in a row if it has one device.
         `watch` is called for a `Watch` only if the step turns out to wait.
         """
 

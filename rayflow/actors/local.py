@@ -30,6 +30,7 @@ class LocalHost:
         """With `threads`, the process's BLAS is limited to that many until `close`."""
         self._device = Device(name, seed, _call_here, socket.gethostname())
         self.seed = seed
+        self.names: Sequence[str] = [name]
         self.losses: list[str] = []
         self.devices = [self._device.attributes()]
         self._thread_limit = None
@@ -38,6 +39,9 @@ class LocalHost:
 
             self._thread_limit = threadpool_limits(threads)
 
+    def reseed(self, seed: int) -> None:
+        self.seed = self._device.seed = seed
+
     def load(self, programs: Mapping[int, Program]) -> tuple[LoadedProgram, list[int]]:
         try:
             return self._device.load(programs[0]), programs[0].feeds
@@ -45,7 +49,7 @@ class LocalHost:
             raise as_run_error(error, self._device.name) from error
 
     def run(
-        self, loaded: Any, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 1
+        self, loaded: Any, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 0
     ) -> list[Array]:
         program, taken = loaded
         if len(taken) != len(feeds):
@@ -62,7 +66,7 @@ class LocalHost:
                 if type(results) is GeneratorType:
                     results = step.finish_here(results, _watching(watch))
                 times -= 1
-                if not times or step.cancelled:
+                if times <= 0 or step.cancelled:
                     return results
         except Exception as error:
             failure = as_run_error(error, device.name)

@@ -10,6 +10,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -17,11 +18,13 @@ import ray
 
 from rayflow import errors
 from rayflow.actors import cluster, driver_calls
-from rayflow.actors.device import DeviceAttributes
+from rayflow.actors.device import Device, DeviceAttributes
 from rayflow.actors.failures import Blocked, DeviceLostError, RunError, timed_out
 from rayflow.actors.fleet import Fleet
-from rayflow.actors.host import DeviceCall, HostOptions, Watch
+from rayflow.actors.host import DeviceCall, Watch
+from rayflow.actors.lane import Lane
 from rayflow.actors.step import TICK_SECONDS, Standstill
+from rayflow.actors.transport import in_one_layout
 from rayflow.compiler.program import Program
 from rayflow.kernels.driver import DriverFunction
 from rayflow.kernels.registry import Array
@@ -45,12 +48,13 @@ class _Loaded:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Run:
     number: int
     devices: list[int]
-    # The calls that have not returned, with their devices.
-    pending: dict[Any, int] = field(default_factory=dict)
+    lane: Lane | None
+    # The devices that have not answered, each with its Ray call unless the step took the lane.
+    pending: dict[int, Any] = field(default_factory=dict)
     outcomes: dict[int, Any] = field(default_factory=dict)
     sent: bool = False
 
@@ -58,31 +62,40 @@ class _Run:
 class ActorHost:
     """A `Host` that sends one message to each device that takes part in a step."""
 
-    def __init__(self, options: HostOptions, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, fleet: Fleet) -> None:
+        self.names = fleet.names
         self.answer_call: driver_calls.Answerer = driver_calls.answer_afresh
         # Off while steps are being run for a second time.
         self.counts_steps = True
-        self._fleet = Fleet(options)
+        self._fleet = fleet
         self._generation = 0
-        self._forgotten: list[deque[int]] = [deque() for _ in options.names]
+        self._forgotten: list[deque[int]] = [deque() for _ in self.names]
         self._servers: dict[int, threading.Thread] = {}
         self._lock = threading.Lock()
         self._runs: dict[int, _Run] = {}
         cluster.open_sessions.add(self.close)
         try:
-            self._fleet.start(seed)
+            self._fleet.start()
         except BaseException:
             self.close()
             raise
 
     @property
+    def seed(self) -> int:
+        return self._fleet.seed
+
+    @property
     def devices(self) -> list[DeviceAttributes]:
-        return self._fleet.devices
+        self._fleet.reach(range(len(self.names)))
+        return [self._fleet.devices[device] for device in range(len(self.names))]
 
     @property
     def losses(self) -> list[str]:
         return list(self._fleet.lost.values())
+
+    def reseed(self, seed: int) -> None:
+        self._fleet.seed = seed
+        self.on_devices(dict.fromkeys(self._fleet.devices, partial(_set_seed, seed)))
 
     def load(self, programs: Mapping[int, Program]) -> _Loaded:
         loaded = _Loaded(programs)
@@ -95,78 +108,111 @@ class ActorHost:
             generation = self._generation
             if loaded.generation == generation:
                 return
+            self._fleet.reach(loaded.programs)
             calls = {}
             for device, program in loaded.programs.items():
-                actor = self._fleet.actor(device)
-                calls[device] = actor.load.remote(loaded.number, _pickled(program), _drained(self._forgotten[device]))
+                seat = self._fleet.seat(device)
+                calls[device] = seat.call("load", loaded.number, _pickled(program), _drained(self._forgotten[device]))
                 if any(isinstance(bound, DriverFunction) for bound in program.bindings.values()):
                     with self._lock:
                         if device not in self._servers:
-                            self._servers[device] = driver_calls.serve(
-                                actor, self._fleet.openings[device], self.answer_call
-                            )
+                            self._servers[device] = driver_calls.serve(seat, self.answer_call)
             self._fleet.results(calls)
             loaded.generation = generation
 
     # Running
 
     def run(
-        self, loaded: _Loaded, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 1
+        self, loaded: _Loaded, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 0
     ) -> list[Array]:
         programs, fleet = loaded.programs, self._fleet
         fleet.step += self.counts_steps
         if loaded.generation != self._generation:
             self._send_programs(loaded)
-        times = times if len(programs) == 1 else 1
-        run = self._runs[threading.get_ident()] = _Run(next(_step_numbers), list(programs))
+        # The step of a queue runner would keep the lane for as long as its queue is full.
+        lane = None if times else fleet.lane
+        run = _Run(next(_step_numbers), list(programs), lane if lane and lane.enter(programs) else None)
         try:
-            for device, program in programs.items():
-                taken = [feeds[at] for at in program.feeds]
-                run.pending[fleet.actor(device).run.remote(run.number, loaded.number, taken, times)] = device
-            run.sent = True
-            in_time = self._await(run, timeout, watch)
-        except BaseException as error:
-            hurried = isinstance(error, DeviceLostError) or not isinstance(error, Exception)
-            self._abort(run, _SECONDS_TO_STOP_IN_A_HURRY if hurried else _SECONDS_TO_STOP)
-            raise
+            self._runs[threading.get_ident()] = run
+            self._perform(run, loaded, feeds, timeout, watch, (len(programs) == 1 and times) or 1)
         finally:
+            if run.lane:
+                run.lane.leave()
             del self._runs[threading.get_ident()]
-        if not in_time:
-            blocked = self._abort(run, _SECONDS_TO_STOP_IN_A_HURRY)
-            # A step that got to its end meanwhile has taken its input, so its results must not be dropped.
-            if run.pending or any(isinstance(outcome, RunError) for outcome in run.outcomes.values()):
-                raise timed_out(timeout or 0, blocked)
         values: dict[int, Array] = {}
         for device, outcome in run.outcomes.items():
             values.update(zip(programs[device].fetches, outcome, strict=True))
         return [values[at] for at in range(len(values))]
 
+    def _perform(
+        self,
+        run: _Run,
+        loaded: _Loaded,
+        feeds: Sequence[Array],
+        timeout: float | None,
+        watch: Callable[[], Watch],
+        times: int,
+    ) -> None:
+        try:
+            self._fleet.check(run.devices)
+            for device, program in loaded.programs.items():
+                if run.lane:
+                    run.pending[device] = None
+                    run.lane.begin(run.number, loaded.number, device, program.take(feeds))
+                else:
+                    taken = [in_one_layout(feed) for feed in program.take(feeds)]
+                    run.pending[device] = self._fleet.seat(device).call("run", run.number, loaded.number, taken, times)
+            run.sent = True
+            if self._await(run, timeout, watch):
+                return
+        except BaseException as error:
+            hurried = isinstance(error, DeviceLostError) or not isinstance(error, Exception)
+            self._abort(run, _SECONDS_TO_STOP_IN_A_HURRY if hurried else _SECONDS_TO_STOP)
+            raise
+        blocked = self._abort(run, _SECONDS_TO_STOP_IN_A_HURRY)
+        # A step that got to its end meanwhile has taken its input, so its results must not be dropped.
+        if run.pending or any(isinstance(outcome, RunError) for outcome in run.outcomes.values()):
+            raise timed_out(timeout or 0, blocked)
+
     def _await(self, run: _Run, timeout: float | None, watch: Callable[[], Watch]) -> bool:
         """Collect the outcomes, and raise the first failure. False if the time runs out."""
-        deadline = time.monotonic() + (timeout or float("inf"))
+        deadline = time.monotonic() + timeout if timeout else None
         watching = None
         while run.pending:
-            left = deadline - time.monotonic()
+            left = TICK_SECONDS if deadline is None else min(TICK_SECONDS, deadline - time.monotonic())
             if left <= 0:
                 return False
-            done, _ = ray.wait(list(run.pending), timeout=min(left, TICK_SECONDS))
-            if not done:
+            outcomes = self._collect(run, left)
+            for outcome in outcomes:
+                if isinstance(outcome, RunError):
+                    raise outcome
+            if run.pending and (self._fleet.lost or not outcomes):
                 # Even one that has done its part may be lost before its last tensors arrive.
                 self._fleet.check(run.devices)
+            if not outcomes:
                 watching = watching or watch()
                 watching(lambda: self._blocked(run))
-            elif isinstance(outcome := self._collect(run, done[0]), RunError):
-                raise outcome
         return True
 
-    def _collect(self, run: _Run, call: Any) -> Any:
-        device = run.pending[call]
-        run.outcomes[device] = self._fleet.outcome(device, call)
-        del run.pending[call]
-        return run.outcomes[device]
+    def _collect(self, run: _Run, seconds: float) -> list[Any]:
+        """The outcomes that come in, after a wait of up to `seconds` for the first."""
+        fleet, outcomes = self._fleet, []
+        if run.lane:
+            for device, values in run.lane.outcomes(seconds):
+                if values is None:
+                    values = fleet.outcome(device, fleet.seat(device).call("collect", run.number))
+                outcomes.append((device, values))
+        else:
+            devices = {call: device for device, call in run.pending.items()}
+            for call in ray.wait(list(devices), timeout=seconds)[0]:
+                outcomes.append((devices[call], fleet.outcome(devices[call], call)))
+        for device, outcome in outcomes:
+            run.outcomes[device] = outcome
+            del run.pending[device]
+        return [outcome for _, outcome in outcomes]
 
     def _blocked(self, run: _Run) -> list[Blocked]:
-        calls = {device: self._fleet.actor(device).standstills.remote([run.number]) for device in run.pending.values()}
+        calls = {device: self._fleet.seat(device).call("standstills", [run.number]) for device in run.pending}
         # A device that is frozen, or busy, must not hold up the timeout.
         ready, _ = ray.wait(list(calls.values()), num_returns=len(calls), timeout=TICK_SECONDS)
         answers = self._fleet.results({device: call for device, call in calls.items() if call in ready})
@@ -174,38 +220,42 @@ class ActorHost:
 
     def _abort(self, run: _Run, seconds: float) -> list[Blocked]:
         """End a step on all its devices, and give them some time to stop. Returns what it was waiting in."""
-        fleet, blocked = self._fleet, []
+        fleet, blocked, deadline = self._fleet, [], time.monotonic() + seconds
         with contextlib.suppress(RunError):
-            alive = [device for device in run.devices if device not in fleet.lost]
-            aborts = {fleet.actor(device).abort.remote(run.number): device for device in alive}
-            calls = [*aborts, *(call for call, device in run.pending.items() if device in alive)]
-            for call in ray.wait(calls, num_returns=len(calls), timeout=seconds)[0] if calls else ():
-                if call in run.pending:
-                    self._collect(run, call)
-                elif isinstance(waits := fleet.outcome(aborts[call], call), list):
+            aborts = {fleet.seat(at).call("abort", run.number): at for at in run.devices if at not in fleet.lost}
+            for call in ray.wait(list(aborts), num_returns=len(aborts), timeout=seconds)[0] if aborts else ():
+                if isinstance(waits := fleet.outcome(aborts[call], call), list):
                     blocked += waits
+            while run.pending.keys() - fleet.lost.keys() and (left := deadline - time.monotonic()) > 0:
+                fleet.check(())
+                self._collect(run, min(left, TICK_SECONDS))
         return blocked
 
     def standstills(self) -> dict[int, list[Standstill]]:
-        runs = {thread: (run, list(run.pending.values())) for thread, run in dict(self._runs).items() if run.sent}
+        runs = {thread: (run, list(run.pending)) for thread, run in dict(self._runs).items() if run.sent}
         numbers = [run.number for run, _ in runs.values()]
         involved = {device for _, devices in runs.values() for device in devices}
-        found = self._fleet.results({d: self._fleet.actor(d).standstills.remote(numbers) for d in involved})
+        found = self._fleet.results({d: self._fleet.seat(d).call("standstills", numbers) for d in involved})
         return {
             thread: [found[device][run.number] for device in devices]
             for thread, (run, devices) in runs.items()
             if devices and all(run.number in found[device] for device in devices)
         }
 
+    def bytes_sent(self) -> dict[int, dict[str, int]]:
+        """How much each device has sent to the others, by "pipe" and by "ray"."""
+        return self._fleet.results({d: self._fleet.seat(d).call("bytes_sent") for d in self._fleet.survivors()})
+
     # State
 
     def on_devices(self, calls: Mapping[int, DeviceCall]) -> dict[int, Any]:
-        return self._fleet.results({d: self._fleet.actor(d).on_device.remote(call) for d, call in calls.items()})
+        self._fleet.reach(calls)
+        return self._fleet.results({d: self._fleet.seat(d).call("on_device", call) for d, call in calls.items()})
 
     def tell_devices(self, calls: Mapping[int, DeviceCall]) -> None:
         for device, call in calls.items():
-            with contextlib.suppress(RunError):
-                self._fleet.actor(device).on_device.remote(call)
+            with contextlib.suppress(RunError, KeyError):
+                self._fleet.seat(device).call("on_device", call)
 
     def wipe(self) -> None:
         """End every run and forget all state. It also finds out which devices are lost."""
@@ -217,7 +267,7 @@ class ActorHost:
             if not self._fleet.lost:
                 return
         survivors = self._fleet.survivors() if keep_state else []
-        self._fleet.start(self.seed, survivors)
+        self._fleet.start(survivors)
         with self._lock:
             self._servers = {device: server for device, server in self._servers.items() if device in survivors}
             self._generation += 1
@@ -226,7 +276,7 @@ class ActorHost:
         calls = {}
         for device in self._fleet.survivors():
             with contextlib.suppress(DeviceLostError):
-                calls[device] = getattr(self._fleet.actor(device), method).remote()
+                calls[device] = self._fleet.seat(device).call(method)
         for device, call in calls.items():
             with contextlib.suppress(DeviceLostError):
                 self._fleet.results({device: call})
@@ -241,6 +291,10 @@ class ActorHost:
         self._fleet.give_back()
         for server in list(self._servers.values()):
             server.join(TICK_SECONDS)
+
+
+def _set_seed(seed: int, device: Device) -> None:
+    device.seed = seed
 
 
 def _pickled(program: Program) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,8 @@ class ResourceSpec:
     create: Callable[..., Any]
     keywords: tuple[str, ...]
     attrs: dict[str, Any]
+    # Whether all the sessions of a Server use the same one.
+    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,14 @@ class Program:
     # The positions, among all the step's feeds and fetches, of those that this device takes and gives.
     feeds: list[int] = field(default_factory=list)
     fetches: list[int] = field(default_factory=list)
+    # Feeds that the driver cuts out of others, by position: a function, and the position of its argument.
+    cuts: dict[int, tuple[Callable[[Any], Any], int]] = field(default_factory=dict)
+
+    def take(self, feeds: Sequence[Any]) -> list[Any]:
+        """Its arguments, given the feeds of the run."""
+        if not self.cuts:
+            return [feeds[at] for at in self.feeds]
+        return [self.cuts[at][0](feeds[self.cuts[at][1]]) if at in self.cuts else feeds[at] for at in self.feeds]
 
     @property
     def source(self) -> str:
@@ -77,6 +87,7 @@ def resource_spec(op: Operation) -> ResourceSpec:
     if op._def.effect is Effect.RESOURCE:
         kernel = KERNELS[op.type, "CPU"]
         name = attrs["shared_name"] or op.name
-        return ResourceSpec(attrs["container"], name, kernel.function, kernel.keywords, kernel_attrs(attrs))
+        shared = bool(attrs["shared_name"]) or op.type == "VariableV2"
+        return ResourceSpec(attrs["container"], name, kernel.function, kernel.keywords, kernel_attrs(attrs), shared)
     seeds = {"seed": attrs["seed"], "seed2": attrs["seed2"]}
     return ResourceSpec(_STREAMS, op.name, RandomStream, ("name", "device", *seeds), seeds)

@@ -27,5 +27,11 @@ class Resource:
     def check_shared(self, create: Callable[[], Resource]) -> None:
         """Raise ValueError if this cannot stand in for what `create()` would make under the same name."""
 
+    def join(self, device: object) -> None:
+        """Note one more session that shares it. Each session has its own `DeviceContext`."""
+
+    def leave(self, device: object, for_good: bool) -> None:
+        """Note that one of those has ended: `for_good`, or by a fault after which its driver may be back."""
+
     def close(self) -> None:
         """Give up threads and files, because the session has ended."""

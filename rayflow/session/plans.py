@@ -49,10 +49,10 @@ class Plan:
 class Planner:
     """Compiles one session's steps, and keeps the most recently used."""
 
-    def __init__(self, graph: Graph, host: Host, config: ConfigProto) -> None:
+    def __init__(self, graph: Graph, host: Host, config: ConfigProto, shared: bool) -> None:
         self._graph = graph
         self._host = host
-        self._placer = Placer(graph, [device.name for device in host.devices], config.allow_soft_placement)
+        self._placer = Placer(graph, host.names, config.allow_soft_placement)
         self._lock = threading.RLock()
         self._logs_placement = config.log_device_placement
         # The name of the device that each op was first compiled for.

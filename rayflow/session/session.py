@@ -7,6 +7,7 @@ import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from typing import Any, Self
 
 from rayflow.actors.device import DeviceAttributes
@@ -19,10 +20,10 @@ from rayflow.graph.graph import Graph
 from rayflow.graph.tensors import Operation
 from rayflow.kernels.resources import State
 from rayflow.session import state
-from rayflow.session.config import ConfigProto, RunMetadata, RunOptions
+from rayflow.session.config import DEFAULTS, ConfigProto, RunMetadata, RunOptions
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
-from rayflow.session.hosts import open_host
+from rayflow.session.hosts import is_shared, open_host, reset_containers
 from rayflow.session.partial import PartialRun
 from rayflow.session.plans import Plan, Planner
 from rayflow.session.recovery.recovery import Recovery
@@ -37,7 +38,8 @@ class Session:
 
     Args:
         target: `""` keeps a single device in this process, unless there is a Ray cluster to join. `"ray"` always
-            uses actors: on the running cluster, or else on a private local one. Anything else is a Ray address.
+            uses actors: on the running cluster, or else on a private local one. The target of a
+            `tf.train.Server` shares that cluster's devices with other sessions. Anything else is a Ray address.
         graph: By default, the default graph.
         config: See `ConfigProto`.
         recover: When a device's process is lost, replace it, restore a snapshot and replay the runs since, all
@@ -54,14 +56,17 @@ class Session:
         if not isinstance(config, (ConfigProto, type(None))):
             raise TypeError(f"config must be a tf.ConfigProto, not a {type(config).__name__}.")
         config = config or ConfigProto()
+        config = replace(config, allow_soft_placement=config.allow_soft_placement or DEFAULTS.soft_placement)
+        recover = recover or DEFAULTS.recover
         self.graph = graph or get_default_graph()
         self.sess_str = os.fsdecode(target or "")
         self._timeout = config.operation_timeout_in_ms / 1000
-        self._host = open_host(self.sess_str, config, recover)
+        self._host = open_host(self.sess_str, self.graph, config, recover)
         self._release = weakref.finalize(self, self._host.close)
-        self._planner = Planner(self.graph, self._host, config)
-        self._recovers = recover
-        self._recovery = Recovery(self, self._host, self._planner) if recover else None
+        self._planner = Planner(self.graph, self._host, config, is_shared(self.sess_str))
+        # Other drivers change a Server's state too, so its runs cannot be replayed.
+        self._recovers = recover and not is_shared(self.sess_str)
+        self._recovery = Recovery(self, self._host, self._planner) if self._recovers else None
         self._closed = False
         self._last_run = 0
         self._partial_runs: dict[str, PartialRun] = {}
@@ -186,7 +191,16 @@ class Session:
     def list_devices(self) -> list[DeviceAttributes]:
         """Each device's `name` and `device_type`, and the `pid` and `node` of the process that holds it."""
         self._check_open()
-        return list(self._host.devices)
+        with reported(self):
+            return list(self._host.devices)
+
+    @staticmethod
+    def reset(target: str, containers: Sequence[str] | None = None, config: ConfigProto | None = None) -> None:
+        """Drop the shared state in some containers of a Server's cluster, by default the one without a name.
+
+        The cluster's open sessions end with an AbortedError. With any other target nothing is shared, or dropped.
+        """
+        reset_containers(os.fsdecode(target or ""), [os.fsdecode(name) for name in containers or [""]])
 
     # For queue runners
 

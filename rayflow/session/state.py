@@ -6,13 +6,11 @@ import itertools
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
 
-from rayflow.actors.device import Device
 from rayflow.actors.failures import RunError, unlocated
 from rayflow.actors.host import Host
 from rayflow.graph import hooks
@@ -81,8 +79,7 @@ def copied(state: State) -> State:
 def restore(host: Host, planner: Planner, states: Mapping[Operation, State], seed: int | None) -> None:
     """Return resource ops and random ops to these states, and the session to this seed."""
     if seed is not None:
-        host.seed = seed
-        host.on_devices(dict.fromkeys(range(len(host.devices)), partial(_set_seed, seed)))
+        host.reseed(seed)
     for op, state in states.items():
         if op.type in hooks.rebuilders and (rebuilding := hooks.rebuilders[op.type](op, state)):
             target, feeds = rebuilding
@@ -90,10 +87,6 @@ def restore(host: Host, planner: Planner, states: Mapping[Operation, State], see
             host.run(plan.loaded, plan.feeds.convert(feeds.values()), None, unwatched)
     placed, specs = _by_device(planner, list(states))
     host.on_devices({d: methodcaller("restore", specs[d], [states[op] for op in placed[d]]) for d in placed})
-
-
-def _set_seed(seed: int, device: Device) -> None:
-    device.seed = seed
 
 
 def unwatched() -> Callable[[Any], None]:

@@ -55,16 +55,16 @@ class Simulation:
 
         for at, program in programs.items():
             entry = self.devices[at].load(program).entry
-            strand = _as_strand(entry, self._steps[at], [feeds[position] for position in program.feeds])
+            strand = _as_strand(entry, self._steps[at], program.take(feeds))
             self._actions.append(partial(advance, at, strand))
         while self._actions:
             self._actions.pop(self._random.randrange(len(self._actions)))()
         assert not running, f"the step hangs: {[self._steps[at].blocked() for at in running]}"
         return [fetched[at] for at in sorted(fetched)]
 
-    def send(self, target, step, parcels):
-        self.sent += [(target, value) for _, _, value in parcels]
-        self._actions.append(partial(self._steps[target].deliver, pickle.loads(pickle.dumps(parcels))))
+    def send(self, target, step, express, uses, values):
+        self.sent += [(target, value) for value in values]
+        self._actions.append(partial(self._steps[target].deliver, uses, pickle.loads(pickle.dumps(values))))
 
 
 def _verified_partition(step):
