@@ -70,6 +70,11 @@ class _Keeper:
             pass
         return future.result()
 
+    def catch_up(self) -> None:
+        """Give it a few seconds to finish the jobs that it has."""
+        if self._thread.is_alive():
+            wait([self.submit(lambda: None)], 2 * _WIPE_SECONDS)
+
     def _work(self) -> None:
         while True:
             future, job = self._jobs.get()
@@ -147,8 +152,7 @@ def _join(address: str) -> None:
 def _close_all() -> None:
     for close in list(open_sessions):
         close()
-    if keeper._thread.is_alive():
-        wait([keeper.submit(lambda: None)], 2 * _WIPE_SECONDS)
+    keeper.catch_up()
 
 
 class Room:
@@ -194,7 +198,7 @@ class Room:
         _idle.extend(reversed(kept))
         for actor in wiped[len(kept) :]:
             ray.kill(actor)
-        if self._group is not None:
+        if self._group is not None and ray.is_initialized():
             ray.util.remove_placement_group(self._group)
 
 
@@ -203,6 +207,8 @@ def _that_answer(seats: list[Seat], method: str, *args: Any) -> list[Any]:
     calls = [seat.call(method, *args) for seat in seats]
     if calls:
         ray.wait(calls, num_returns=len(calls), timeout=_WIPE_SECONDS)
+    if not ray.is_initialized():  # Shut down meanwhile. One more call would start it anew.
+        return []
     answered = []
     for seat, call in zip(seats, calls, strict=True):
         with contextlib.suppress(ray.exceptions.RayError):

@@ -38,8 +38,8 @@ class Fleet:
         self.names, self.seed = options.names, options.seed
         self._piped = pipes_are_on()
         self._connection = cluster.keeper.call(lambda: cluster.connect(options.target))
-        self._private = cluster.is_private()
-        self._threads = options.threads or (max(1, cluster.cores() // len(options.names)) if self._private else 1)
+        self.private = cluster.is_private()
+        self._threads = options.threads or (max(1, cluster.cores() // len(options.names)) if self.private else 1)
         self._room = cluster.Room(options.names, self._threads)
         self._session = 0
         self._seats: dict[int, Seat] = {}
@@ -87,7 +87,7 @@ class Fleet:
         """See that these devices have started. All of a session's own have."""
 
     def _open(self, actors: Mapping[int, Any]) -> dict[int, Any]:
-        surroundings = Surroundings.here() if self._private else None
+        surroundings = Surroundings.here() if self.private else None
         setup = list(loading.ACTOR_SETUP)
         opening = Opening(self.names, self.seed, self._threads, self._piped, surroundings, setup, self._shares)
         self._seats |= {device: Seat(actor, self._session) for device, actor in actors.items()}
@@ -97,7 +97,7 @@ class Fleet:
         replacing = bool(self.devices)
         seconds = self._options.replacement_seconds if replacing else self._options.start_seconds
         seconds = seconds or cluster.start_seconds(len(calls))
-        began, said = time.monotonic(), not replacing or self._private
+        began, said = time.monotonic(), not replacing or self.private
         while waiting := len(ray.wait(calls, num_returns=len(calls), timeout=TICK_SECONDS)[1]):
             self._check_open()
             self.check(set(self.lost) - set(missing))

@@ -75,5 +75,5 @@ class Host(Protocol):
     def revive(self, keep_state: bool) -> None:
         """Replace the lost devices with empty ones. Unless `keep_state`, the others start empty too."""
 
-    def close(self) -> None:
-        """Cancel the runs in progress and give up the devices."""
+    def close(self, waits: bool = False) -> None:
+        """Cancel the runs in progress and give up the devices. A garbage collection must not ask it to wait."""

@@ -92,7 +92,7 @@ class LocalHost:
     def revive(self, keep_state: bool) -> None:
         """Its device is never lost."""
 
-    def close(self) -> None:
+    def close(self, waits: bool = False) -> None:
         self._device.close()
         if self._thread_limit:
             self._thread_limit.restore_original_limits()

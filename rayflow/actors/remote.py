@@ -281,11 +281,13 @@ class ActorHost:
             with contextlib.suppress(DeviceLostError):
                 self._fleet.results({device: call})
 
-    def close(self) -> None:
+    def close(self, waits: bool = False) -> None:
         if not self._fleet.closed:
             self._fleet.closed = True
             cluster.open_sessions.discard(self.close)
             cluster.keeper.submit(self._give_back)
+        if waits and not self._fleet.private:  # The caller may shut its Ray down next.
+            cluster.keeper.catch_up()
 
     def _give_back(self) -> None:
         self._fleet.give_back()

@@ -258,7 +258,8 @@ class Session:
         self._closed = True
         if self._recovery:
             self._recovery.close()
-        self._release()
+        if self._release.detach():
+            self._host.close(waits=True)
         self._planner.plans.clear()
 
     def as_default(self) -> AbstractContextManager[Self]:
