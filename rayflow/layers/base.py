@@ -22,7 +22,6 @@ from rayflow.ops import array, basic, math
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.variables import (
     PartitionedVariable,
-    Variable,
     VariableAggregation,
     VariableScope,
     VariableSynchronization,
@@ -116,9 +115,8 @@ class Layer:
         if not name:
             self._base_name = re.sub("^_", "private_", _WORD_START.sub("_", type(self).__name__).lower())
             counts = state_of(get_default_graph(), _NameCounts)
-            earlier = counts[self._base_name]
-            self._name = f"{self._base_name}_{earlier}" if earlier else self._base_name
             counts[self._base_name] += 1
+            self._name = f"{self._base_name}_{counts[self._base_name]}"
         if scope:
             self._set_scope(scope)
 
@@ -248,32 +246,12 @@ class Layer:
                 self._made.updates.append(update)
                 update.graph.add_to_collection(GraphKeys.UPDATE_OPS, update)
 
-    def _held(self, kind: Any) -> list[Any]:
-        """The objects of some class that are among the attributes."""
-        return [leaf for value in vars(self).values() for leaf in nest.flatten(value) if isinstance(leaf, kind)]
-
-    def _family(self) -> Iterator[tuple[Layer, bool]]:
-        """This layer and those that it holds at any depth, and whether each may be trained."""
-        pending, seen = [(self, True)], set()
-        while pending:
-            layer, thawed = pending.pop()
-            if id(layer) not in seen:
-                seen.add(id(layer))
-                thawed = thawed and layer.trainable
-                yield layer, thawed
-                pending += [(inner, thawed) for inner in reversed(layer._held(Layer))]
-
     def _weights_that_train(self, wanted: bool) -> list[Any]:
-        trains: dict[Any, bool] = {}
-        for layer, thawed in self._family():
-            attributes = {v: v.trainable for v in layer._held(Variable) if v not in layer._made.weights}
-            for variable, trainable in (layer._made.weights | attributes).items():
-                trains.setdefault(variable, trainable and thawed)
-        return [variable for variable, trainable in trains.items() if trainable == wanted]
+        return [variable for variable, trains in self._made.weights.items() if (trains and self.trainable) == wanted]
 
     @property
     def trainable_weights(self) -> list[Any]:
-        """Its Variables that are to be trained, with those of the layers that it holds."""
+        """Its Variables that are to be trained. As in TF1, those of the layers that it holds are not among them."""
         return self._weights_that_train(True)
 
     @property
@@ -290,13 +268,13 @@ class Layer:
 
     @property
     def losses(self) -> list[Tensor]:
-        """Its penalties, with those of the layers that it holds."""
-        return [loss for layer, _ in self._family() for loss in layer._made.losses]
+        """Its penalties."""
+        return list(self._made.losses)
 
     @property
     def updates(self) -> list[Any]:
-        """The ops that should run with each training step, with those of the layers that it holds."""
-        return [update for layer, thawed in self._family() if thawed for update in layer._made.updates]
+        """The ops that should run with each training step."""
+        return list(self._made.updates) if self.trainable else []
 
     @property
     def name(self) -> str:

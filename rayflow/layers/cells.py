@@ -342,6 +342,12 @@ class MultiRNNCell(RNNCell):
         with name_scope(type(self).__name__ + "ZeroState", values=[batch_size]):
             return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
 
+    def _weights_that_train(self, wanted: bool) -> list[Any]:
+        cells = [cell for cell in self._cells if isinstance(cell, Layer)]
+        if not self.trainable:
+            return [] if wanted else [variable for cell in cells for variable in cell.weights]
+        return [variable for cell in cells for variable in cell._weights_that_train(wanted)]
+
     def call(self, inputs: Any, state: Any) -> tuple[Any, Any]:
         """One step of each cell."""
         if not self._state_is_tuple:
