@@ -1,12 +1,9 @@
 """TensorFlow 1's dataflow system, rebuilt on Ray. `import rayflow as tf`."""
 
-import contextlib as _contextlib
-
 from rayflow import _lazy
 from rayflow import data as data
 from rayflow import debugging as debugging
 from rayflow import errors as errors
-from rayflow import image as image
 from rayflow import initializers as initializers
 from rayflow import io as io
 from rayflow import math as math
@@ -25,6 +22,7 @@ from rayflow.ops.checks import *
 from rayflow.ops.control import *
 from rayflow.ops.gradients import *
 from rayflow.ops.indexed_slices import *
+from rayflow.ops.linalg import *
 from rayflow.ops.math import *
 from rayflow.ops.parsing import *
 from rayflow.ops.py_func import *
@@ -36,11 +34,6 @@ from rayflow.ops.variables import *
 from rayflow.queues import *
 from rayflow.session import *
 
-with _contextlib.suppress(ModuleNotFoundError):
-    from rayflow.ops.linalg import *
-with _contextlib.suppress(ModuleNotFoundError):
-    from rayflow.ops.lookup import *
-
 __version__ = "0.1.0"
 VERSION = "1.15.5"  # Of the TensorFlow whose API this is.
 
@@ -49,7 +42,9 @@ __getattr__, __dir__ = _lazy.serve(
     __name__,
     "",
     {
-        **_lazy.submodules(__name__, "bitwise compat layers learn linalg lookup losses metrics parallel sets summary"),
+        **_lazy.submodules(__name__, "bitwise compat image layers learn linalg lookup losses metrics parallel sets"),
+        **_lazy.submodules(__name__, "summary"),
+        **_lazy.names_in("rayflow.ops.nn.patches", "extract_image_patches extract_volume_patches"),
         **_lazy.submodules("rayflow.compat", "contrib"),
         **_lazy.submodules("rayflow.learn", "estimator"),
         **_lazy.names_in(

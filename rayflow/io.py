@@ -1,9 +1,10 @@
 """`tf.io`: files, records and their parsers."""
 
-from rayflow import image, python_io
-from rayflow.image import *  # noqa: F403
+from rayflow import python_io
 from rayflow.ops import parsing
 from rayflow.ops.parsing import *  # noqa: F403
+from rayflow.ops.parsing import images
+from rayflow.ops.parsing.images import *  # noqa: F403
 from rayflow.python_io import *  # noqa: F403
 from rayflow.queues import (
     PaddingFIFOQueue,
@@ -25,7 +26,7 @@ __all__ = [
     "matching_files",
     "read_file",
     "write_file",
-    *image.__all__,
+    *images.__all__,
     *parsing.__all__,
     *python_io.__all__,
 ]

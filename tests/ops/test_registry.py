@@ -176,7 +176,9 @@ def check_gradients(sess, outputs, sources, feed, order):
     outputs = [output for output in outputs if output.dtype in dtypes.INEXACT]
     if not order or not outputs:
         return
-    rng, step = np.random.default_rng(order), 1e-6
+    # Some ops give float32 whatever they take, and a small step would be lost in its rounding.
+    rounds = any(tensor.dtype is tf.float32 for tensor in [*outputs, *sources])
+    rng, step, slack = np.random.default_rng(order), *((0.1, 100) if rounds else (1e-6, 1))
     weights = placeholders([draw(np.shape(y), tf.as_dtype(y.dtype), rng) for y in sess.run(outputs, feed)])
     feed = feed | weights
     gradients = tf.gradients(outputs, sources, list(weights), unconnected_gradients="zero")
@@ -191,7 +193,7 @@ def check_gradients(sess, outputs, sources, feed, order):
         direction = draw(gradient.shape, source.dtype, rng)
         ahead, behind = (weighted_sum(source, feed[source] + sign * step * direction) for sign in (1, -1))
         expected = (ahead - behind) / (2 * step)
-        assert np.vdot(gradient, direction).real == pytest.approx(expected, rel=1e-5, abs=1e-6), source
+        assert np.vdot(gradient, direction).real == pytest.approx(expected, rel=1e-5, abs=1e-6 * slack), source
     # The weights become sources too, which checks how each gradient op depends on the gradient that it is given.
     check_gradients(sess, gradients, [*sources, *weights], feed, order - 1)
 

@@ -45,3 +45,24 @@ def list_diff(x: Array, y: Array, *, out_idx: Any, xp: Any) -> tuple[Array, Arra
         raise ValueError(f"tf.setdiff1d takes vectors, not shapes {x.shape} and {y.shape}. Flatten them.")
     kept = xp.isin(x, y, invert=True).nonzero()[0]
     return x[kept], kept.astype(out_idx)
+
+
+# In a longer row, it pays to set aside what cannot be among the largest before sorting.
+_SHORT_ROW = 256
+
+
+@kernel("TopKV2")
+def top_k(x: Array, k: Array, *, xp: Any) -> tuple[Array, Array]:
+    if not x.ndim or k.ndim or not 0 <= k <= x.shape[-1]:
+        raise ValueError(f"k must be a scalar from 0 to the size of the last axis of {x.shape}, but is {k}.")
+    count, width = int(k), x.shape[-1]
+    if width > _SHORT_ROW and count and x.dtype.kind == "f":
+        # Ties, and NaNs, can leave a row with more candidates than that.
+        candidates = ~(x < xp.partition(x, width - count)[..., width - count, None])
+        if (candidates.sum(-1) == count).all():
+            places = candidates.nonzero()[-1].reshape(*x.shape[:-1], count)
+            order = argsort(xp.take_along_axis(x, places, -1), axis=-1, descending=True, xp=xp)
+            indices = xp.take_along_axis(places, order, -1).astype(xp.int32)
+            return xp.take_along_axis(x, indices, -1), indices
+    indices = argsort(x, axis=-1, descending=True, xp=xp)[..., :count]
+    return xp.take_along_axis(x, indices, -1), indices

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
-from rayflow.graph.registry import Sample, define_op
+from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
 from rayflow.ops import array
@@ -63,6 +63,45 @@ def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | 
         values = convert_to_tensor(values)
         order = argsort(values, axis, direction)
         return make("_Permute", values, order, axis=attrs_of(order.op)["axis"], name=scope)
+
+
+class TopK(NamedTuple):
+    """The largest values, and where they were."""
+
+    values: Tensor
+    indices: Tensor
+
+
+def _top_outputs(x: Tensor, k: Tensor, **attrs: Any) -> list[OutputSpec]:
+    shapes.with_rank(sizes_of(k), 0)
+    sizes, count = shapes.as_sizes(x.shape.with_rank_at_least(1)), shapes.as_size(constant_value(k))
+    if sizes and None not in (count, sizes[-1]) and count > sizes[-1]:  # type: ignore[operator]
+        raise ValueError(f"k is {count}, but the last axis has only {sizes[-1]} elements")
+    sizes = sizes and (*sizes[:-1], count)
+    return [(x.dtype, sizes), (dtypes.int32, sizes)]
+
+
+def _top_gradient(op: Operation, gradient: Tensor, _: None) -> list[Tensor | None]:
+    x, indices = op.inputs[0], op.outputs[1]
+    count, width = array.size(x), array.shape(x)[-1]
+    starts = array.reshape(make("Range", 0, count, width), array.concat([array.shape(x)[:-1], [1]], 0))
+    flat = array.scatter_nd((starts + indices)[..., None], gradient, [count])
+    return [array.reshape_like(flat, x), None]
+
+
+define_op(
+    "TopKV2",
+    "T index",
+    types=dtypes.REALS,
+    outputs=_top_outputs,
+    gradient=_top_gradient,
+    samples=[Sample((2, 3, 4), 2), Sample((300,), 3)],
+)
+
+
+def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> TopK:
+    """The `k` largest elements along the last axis, always in order. Of equal ones, the earlier comes first."""
+    return TopK(*make_op("TopKV2", input, k, name=name).outputs)
 
 
 def _places_shape(rows: Tensor, values: Tensor, *, out_type: Any) -> Sizes:

@@ -12,6 +12,7 @@ from rayflow.graph import dtypes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math, sparse
+from rayflow.ops.array.sorting import top_k
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.losses.weights import broadcast_weights
 from rayflow.ops.math.families import documented
@@ -115,7 +116,7 @@ def _of_scores(what: str, of_top_k: Callable[..., Metric]) -> Callable[..., Metr
         name: str | None = None,
     ) -> Metric:
         with name_scope(name, _at_k(what, k, class_id), [predictions, labels, weights]) as scope:
-            _, top = math.top_k(predictions, k)
+            _, top = top_k(predictions, k)
             return of_top_k(labels, top, k, class_id, weights, metrics_collections, updates_collections, scope)
 
     return documented(function, what + "_at_k", f"`{what}_at_top_k` of the `k` classes that score highest.")
@@ -139,7 +140,7 @@ def average_precision_at_k(
         raise ValueError(f"k must be at least 1, not {k}.")
     with name_scope(name, _at_k("average_precision", k), [predictions, labels, weights]):
         predictions = convert_to_tensor(predictions, name="predictions")
-        rows = _Rows(labels, math.top_k(predictions, k)[1], weights)
+        rows = _Rows(labels, top_k(predictions, k)[1], weights)
         is_class = rows.there & (rows.labels >= 0) & (rows.labels < array.shape(predictions, out_type=dtypes.int64)[-1])
         relevant = _count(_first_occurrences(rows.labels, rows.there) if rows.is_sparse else is_class)
         right = math.cast(rows.is_right, dtypes.float64)

@@ -5,6 +5,7 @@ import rayflow.kernels.candidates
 import rayflow.kernels.convolution
 import rayflow.kernels.depthwise
 import rayflow.kernels.normalization
+import rayflow.kernels.patches
 import rayflow.kernels.pooling
 import rayflow.kernels.volumes  # noqa: F401
 from rayflow.ops.nn import (
@@ -18,6 +19,7 @@ from rayflow.ops.nn import (
     embeddings,
     layers,
     normalization,
+    patches,
     pooling,
     sampled,
     statistics,
@@ -32,6 +34,7 @@ from rayflow.ops.nn.depthwise import *
 from rayflow.ops.nn.embeddings import *
 from rayflow.ops.nn.layers import *
 from rayflow.ops.nn.normalization import *
+from rayflow.ops.nn.patches import *
 from rayflow.ops.nn.pooling import *
 from rayflow.ops.nn.sampled import *
 from rayflow.ops.nn.statistics import *
@@ -49,6 +52,7 @@ __all__ = [
         embeddings,
         layers,
         normalization,
+        patches,
         pooling,
         sampled,
         statistics,

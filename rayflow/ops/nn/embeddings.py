@@ -8,7 +8,7 @@ from rayflow.graph import dtypes
 from rayflow.graph.defaults import colocate_with, name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math, variables
-from rayflow.ops.basic import identity
+from rayflow.ops.basic import identity, placeholder_with_default
 from rayflow.ops.build import convert_index, convert_to_tensor
 from rayflow.ops.sparse import SparseTensor
 
@@ -117,7 +117,8 @@ def embedding_lookup_sparse(
     weights = _weights_of(sp_ids, sp_weights)
     with name_scope(name, "embedding_lookup_sparse", [sp_ids.values]) as scope:
         bags = sp_ids.indices[:, 0]
-        count = math.maximum(math.reduce_max(bags), -1) + 1
+        # As in TF1, the number of rows is not known before the run, even for constant ids.
+        count = placeholder_with_default(math.maximum(math.reduce_max(bags), -1) + 1, [])
         lookup = {"partition_strategy": partition_strategy, "max_norm": max_norm}
         return identity(_combined(params, sp_ids.values, weights, bags, count, combiner, **lookup), name=scope)
 

@@ -11,7 +11,14 @@ from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.tensors import Tensor, sizes_of
-from rayflow.ops.build import make
+from rayflow.ops import array, math
+from rayflow.ops.build import convert_to_tensor, make
+from rayflow.ops.strings import substr
+
+__all__ = [
+    "decode_and_crop_jpeg", "decode_bmp", "decode_gif", "decode_image", "decode_jpeg", "decode_png", "encode_jpeg",
+    "encode_png", "extract_jpeg_shape", "is_jpeg",
+]  # fmt: skip
 
 
 def _image_shape(contents: Tensor, *, channels: int, expand_animations: bool = False, **attrs: Any) -> shapes.Sizes:
@@ -102,6 +109,35 @@ def decode_image(
             dtype=_one_of((dtypes.uint8, dtypes.uint16, dtypes.float32), "dtype", dtypes.as_dtype(dtype), TypeError),
             expand_animations=bool(expand_animations),
         )
+
+
+def decode_bmp(contents: Any, channels: int = 0, name: str | None = None) -> Tensor:
+    """A BMP as height x width x channels."""
+    return decode_image(contents, channels, name=name or "DecodeBmp", expand_animations=False)
+
+
+def decode_gif(contents: Any, name: str | None = None) -> Tensor:
+    """A GIF as frames x height x width x 3."""
+    return array.ensure_shape(decode_image(contents, 3), [None, None, None, 3], name or "DecodeGif")
+
+
+def decode_and_crop_jpeg(
+    contents: Any, crop_window: Any, *args: Any, name: str | None = None, **options: Any
+) -> Tensor:
+    """The part [top, left, height, width] of what `decode_jpeg` gives with the other arguments."""
+    with name_scope(name, "DecodeAndCropJpeg", [contents, crop_window]) as scope:
+        top, left, height, width = array.unstack(convert_to_tensor(crop_window, dtypes.int32), 4)
+        return array.slice(decode_jpeg(contents, *args, **options), [top, left, 0], [height, width, -1], scope)
+
+
+def extract_jpeg_shape(contents: Any, output_type: Any = dtypes.int32, name: str | None = None) -> Tensor:
+    """A JPEG's [height, width, channels]."""
+    return array.shape(decode_jpeg(contents), name or "ExtractJpegShape", output_type)
+
+
+def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
+    """Whether the data starts as a JPEG does."""
+    return math.equal(substr(contents, 0, 3), b"\xff\xd8\xff", name=name or "is_jpeg")
 
 
 def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:
