@@ -8,6 +8,7 @@ import numpy as np
 
 from rayflow.kernels.elementwise import sigmoid
 from rayflow.kernels.precision import widened
+from rayflow.kernels.reductions import total
 from rayflow.kernels.registry import Array, kernel
 
 # The constants with which SELU keeps its outputs at mean 0 and variance 1.
@@ -80,10 +81,9 @@ def bias_add(value: Array, bias: Array, *, data_format: str) -> Array:
 
 
 @kernel("BiasAddGrad")
-@widened
 def bias_gradient(gradient: Array, *, data_format: str) -> Array:
     axes = (0, *range(2, gradient.ndim)) if data_format == "NCHW" else tuple(range(gradient.ndim - 1))
-    return np.add.reduce(gradient, axes, gradient.dtype)
+    return total(gradient, axes)
 
 
 @kernel("L2Loss")

@@ -1,16 +1,63 @@
-"""Convolution as a matrix product: each position of the window is copied out to a row, and BLAS does the rest."""
+"""Convolution as a matrix product, whose left matrix has a row for each stop of the window.
+
+That matrix is a view of the images. BLAS needs a copy of it, and the compiled product does not.
+"""
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rayflow.kernels import windows
+from rayflow.kernels.hot import copy
 from rayflow.kernels.precision import widened
+from rayflow.kernels.products import multiply
 from rayflow.kernels.registry import Array, kernel
 
-# Images go through in groups whose rows hold about this many elements, which bounds the memory for them.
-_GROUP_ELEMENTS = 1 << 20
+# Images go through in groups whose rows hold about this many elements, which bounds the memory for a copy of them.
+_GROUP_ELEMENTS = 6 << 20
+# The gradient of a filter up to this size is too small to share out, so threads take some images each.
+_SMALL_FILTER = 1 << 14
+_MAX_PIECES = 8
+# Products with fewer columns than this waste most of each vector.
+_FEW_CHANNELS = 8
+
+
+def _groups(images: Array, slides: Sequence[windows.Slide]) -> Iterator[slice]:
+    if per_image := images.shape[3] * math.prod(way.stops * way.window for way in slides):
+        # A power of two divides the usual batches, so that all groups have one shape.
+        count = 1 << max(0, (_GROUP_ELEMENTS // per_image).bit_length() - 1)
+        yield from (slice(start, start + count) for start in range(0, len(images), count))
+
+
+def _patches(images: Array, slides: Sequence[windows.Slide], xp: Any) -> Array:
+    """What is under the window, by image, stop down, stop across, place down, place across and channel."""
+    down, across = slides
+    images = images[:, *[slice(max(0, -way.before), max(0, way.size + min(0, way.after))) for way in slides]]
+    if any(way.before > 0 or way.after > 0 for way in slides):
+        sizes = [way.before + way.size + way.after for way in slides]
+        padded = xp.zeros((len(images), *sizes, images.shape[3]), images.dtype)
+        top, left = max(0, down.before), max(0, across.before)
+        copy(padded[:, top : top + images.shape[1], left : left + images.shape[2]], images)
+        images = padded
+    image, row, column, channel = images.strides
+    return xp.lib.stride_tricks.as_strided(
+        images,
+        (len(images), down.stops, across.stops, down.window, across.window, images.shape[3]),
+        (image, row * down.stride, column * across.stride, row * down.dilation, column * across.dilation, channel),
+    )
+
+
+def _convolved(images: Array, weights: Array, slides: Sequence[windows.Slide], xp: Any) -> Array:
+    shape = (len(images), slides[0].stops, slides[1].stops, weights.shape[3])
+    if not weights.size:
+        return xp.zeros(shape, images.dtype)
+    result, matrix = xp.empty(shape, images.dtype), xp.ascontiguousarray(weights).reshape(-1, shape[3])
+    for group in _groups(images, slides):
+        multiply(_patches(images[group], slides, xp), matrix, result[group].reshape(-1, shape[3]), 3, False)
+    return result
 
 
 class _Convolution:
@@ -33,7 +80,7 @@ class _Convolution:
                 f"{data_format} images of shape {tuple(image_shape)} do not fit a filter of shape "
                 f"{tuple(filter_shape)}, which must be [height, width, the images' channels, output channels]."
             )
-        self.down, self.across = self.slides = [
+        self.slides = [
             windows.slide(
                 image_shape[axis],
                 window,
@@ -43,31 +90,7 @@ class _Convolution:
             )
             for axis, window in zip(self.order[1:3], filter_shape[:2], strict=True)
         ]
-        self.batch, self.channels, self.features = image_shape[0], filter_shape[2], filter_shape[3]
-        self.row_length = self.down.window * self.across.window * self.channels
-        self.output_shape = (self.batch, self.down.stops, self.across.stops, self.features)
-
-    def groups(self) -> Iterator[slice]:
-        per_image = self.down.stops * self.across.stops * self.row_length
-        if per_image and self.features:
-            count = max(1, _GROUP_ELEMENTS // per_image)
-            yield from (slice(start, start + count) for start in range(0, self.batch, count))
-
-    def rows(self, images: Array, xp: Any) -> Array:
-        """A matrix with the elements under the window in each row, for each stop in each image."""
-        down, across = self.slides
-        if down.before or down.after or across.before or across.after:
-            padded_sizes = [way.before + way.size + way.after for way in self.slides]
-            padded = xp.zeros((len(images), *padded_sizes, self.channels), images.dtype)
-            padded[:, down.before : down.before + down.size, across.before : across.before + across.size] = images
-            images = padded
-        image, row, column, channel = images.strides
-        patches = xp.lib.stride_tricks.as_strided(
-            images,
-            (len(images), down.stops, across.stops, down.window, across.window, self.channels),
-            (image, row * down.stride, column * across.stride, row * down.dilation, column * across.dilation, channel),
-        )
-        return xp.ascontiguousarray(patches).reshape(-1, self.row_length)
+        self.output_shape = (image_shape[0], *[way.stops for way in self.slides], filter_shape[3])
 
     def output_gradient(self, gradient: Array) -> Array:
         expected = tuple(self.output_shape[axis] for axis in self.inverse_order)
@@ -86,11 +109,7 @@ def conv2d(
     strides: Any, padding: str, explicit_paddings: Any, data_format: str, dilations: Any, xp: Any,
 ) -> Array:  # fmt: skip
     conv = _Convolution(images.shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
-    images, matrix = images.transpose(conv.order), weights.reshape(conv.row_length, conv.features)
-    result = xp.zeros(conv.output_shape, images.dtype)
-    for group in conv.groups():
-        xp.matmul(conv.rows(images[group], xp), matrix, result[group].reshape(-1, conv.features))
-    return result.transpose(conv.inverse_order)
+    return _convolved(images.transpose(conv.order), weights, conv.slides, xp).transpose(conv.inverse_order)
 
 
 @kernel("Conv2DBackpropFilter")
@@ -102,10 +121,15 @@ def conv2d_filter_gradient(
     shape = filter_sizes.tolist()
     conv = _Convolution(images.shape, shape, strides, padding, explicit_paddings, data_format, dilations)
     images, gradient = images.transpose(conv.order), conv.output_gradient(gradient)
-    result = xp.zeros((conv.row_length, conv.features), images.dtype)
-    for group in conv.groups():
-        result += conv.rows(images[group], xp).T @ gradient[group].reshape(-1, conv.features)
-    return result.reshape(shape)
+    result = xp.zeros(shape, images.dtype)
+    for group in _groups(images, conv.slides) if result.size else ():
+        patches = _patches(images[group], conv.slides, xp)
+        pieces = math.gcd(len(patches), _MAX_PIECES) if result.size <= _SMALL_FILTER else 1
+        shares = xp.empty((pieces, result.size // shape[3], shape[3]), images.dtype)
+        patches = patches.reshape(pieces, -1, *patches.shape[1:])
+        multiply(patches, gradient[group].reshape(pieces, -1, shape[3]), shares, 4, True)
+        result += (shares.sum(0) if pieces > 1 else shares).reshape(shape)
+    return result
 
 
 def conv2d_input_gradient(
@@ -117,14 +141,34 @@ def conv2d_input_gradient(
         shape[0] = len(gradient)
     conv = _Convolution(shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
     gradient = conv.output_gradient(gradient)
-    result = xp.zeros([shape[axis] for axis in conv.order], weights.dtype)
-    for group in conv.groups():
-        # One product for each place in the window, so that what is added back to the images is contiguous.
-        flat = gradient[group].reshape(-1, conv.features)
-        for place, stops, inputs in windows.taps(conv.slides):
-            shares = (flat @ weights[place].T).reshape(-1, conv.down.stops, conv.across.stops, conv.channels)
-            result[group, *inputs] += shares[:, *stops]
-    return result.transpose(conv.inverse_order)
+    back = _gathered_back if weights.shape[2] >= _FEW_CHANNELS else _scattered_back
+    sizes = tuple(shape[axis] for axis in conv.order)
+    return back(gradient, weights, conv.slides, sizes, xp).transpose(conv.inverse_order)
+
+
+def _gathered_back(gradient: Array, weights: Array, slides: list[windows.Slide], sizes: Any, xp: Any) -> Array:
+    """The images' gradient, as convolutions of the result's: one for each set of pixels that are a stride apart."""
+    result = None
+    for phase in itertools.product(*[way.reversed_phases() for way in slides]):
+        pixels, places, ways = zip(*phase, strict=True)
+        share = _convolved(gradient, weights[places].swapaxes(2, 3), ways, xp)
+        if share.shape == sizes:
+            return share
+        result = xp.zeros(sizes, share.dtype) if result is None else result
+        copy(result[:, *pixels], share)
+    return xp.zeros(sizes, weights.dtype) if result is None else result
+
+
+def _scattered_back(gradient: Array, weights: Array, slides: list[windows.Slide], sizes: Any, xp: Any) -> Array:
+    """The images' gradient, as what each place in the window gives back. The channels go first, for long loops."""
+    result = xp.zeros((sizes[3], *sizes[:3]), weights.dtype)
+    for group in _groups(result.transpose(1, 2, 3, 0), slides) if weights.size else ():
+        part = gradient[group]
+        shares = weights.reshape(-1, part.shape[3]) @ part.reshape(-1, part.shape[3]).T
+        shares = shares.reshape(*weights.shape[:3], *part.shape[:3])
+        for place, stops, inputs in windows.taps(slides):
+            result[:, group, *inputs] += shares[*place, :, :, *stops]
+    return xp.ascontiguousarray(result.transpose(1, 2, 3, 0))
 
 
 kernel("Conv2DBackpropInput")(widened(conv2d_input_gradient, at=1))

@@ -58,6 +58,8 @@ class Tiers:
 
     # The function of `native/plans.py` that makes compiled forms.
     planner: str
+    # How many calls' worth of time it takes to make one, beyond the compiling.
+    trial_calls = 0
 
     def __init__(self) -> None:
         self.plans: dict[_Signature, Callable[[tuple[Any, ...]], Any] | None] = {}
@@ -82,7 +84,7 @@ class Tiers:
             self.plans, self._spent = {}, {}
         # The first call counts for nothing, since it may be the only one.
         spent = self._spent[signature] = self._spent.get(signature, -seconds) + seconds
-        if budget.allows(spent, now := perf_counter()):
+        if budget.allows(spent - self.trial_calls * seconds, now := perf_counter()):
             from rayflow.kernels.native import plans
 
             self.plans[signature] = plans.attempt(getattr(plans, self.planner), *call)
@@ -123,6 +125,19 @@ class HotLoop(Tiers):
             plan(arguments)
         else:
             self.run_cold(signature, self._function, arguments)
+
+
+class HotProduct(HotLoop):
+    """A decorator for `products.multiply`."""
+
+    planner = "product"
+    trial_calls = 12
+
+
+@HotLoop
+def copy(target: Any, source: Any) -> None:
+    """`target[...] = source`, for arrays that do not overlap."""
+    target[...] = source
 
 
 class FusedOps(Tiers):

@@ -3,51 +3,65 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from rayflow.kernels.columns import Columns, sum_rows
+from rayflow.kernels.hot import HotLoop
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import Array, kernel
 
 
 class _Channels:
-    """A batch seen so that NumPy's inner loops are long, however few its channels are.
+    """A batch as a matrix with a column for each channel. With the channels first, each pixel has its own column."""
 
-    With the channels last, a row is a whole line of pixels, and a vector over the channels is repeated to match.
-    """
-
-    def __init__(self, x: Array, vectors: list[Array], data_format: str, xp: Any) -> None:
+    def __init__(self, x: Array, vectors: list[Array], data_format: str) -> None:
         if x.ndim != len(data_format):
             raise ValueError(f"{data_format} needs a tensor of rank {len(data_format)}, not one of shape {x.shape}.")
-        self._first, self._xp = data_format.startswith("NC"), xp
-        self._depth = x.shape[1 if self._first else -1]
+        axis = data_format.index("C")
+        self._depth, self._pixels = x.shape[axis], math.prod(x.shape[axis + 1 :])
         if any(vector.shape != (self._depth,) for vector in vectors):
             raise ValueError(
                 f"Batch normalization of {data_format} shape {x.shape} needs a scale, offset, mean and variance of "
                 f"shape ({self._depth},), but got {[vector.shape for vector in vectors]}."
             )
         self._dtype = np.float64 if x.dtype == np.float64 else np.float32
-        self.count = math.prod(size for size, letter in zip(x.shape, data_format, strict=True) if letter != "C")
-        if self._first:
-            self._shape: tuple[int, ...] = (len(x), self._depth, math.prod(x.shape[2:]))
-        else:
-            self._width = x.shape[-2]
-            self._shape = (math.prod(x.shape[:-2]), self._width * self._depth)
+        self._columns = Columns(1, math.prod(x.shape[:axis]), self._depth * self._pixels)
+        self.count = math.prod(x.shape[:axis]) * self._pixels
 
     def view(self, x: Array) -> Array:
-        return x.astype(self._dtype, copy=False).reshape(self._shape)
+        return self._columns.view(x.astype(self._dtype, copy=False))
 
-    def spread(self, vector: Array) -> Array:
-        vector = vector.astype(self._dtype, copy=False)
-        return vector[:, None] if self._first else vector[None].repeat(self._width, 0).reshape(-1)
+    def spread(self, *vectors: Array) -> list[Array]:
+        return [self._columns.spread(each.astype(self._dtype, copy=False).repeat(self._pixels)) for each in vectors]
 
-    def total(self, *factors: Array) -> Array:
-        """The sum for each channel of a product of views."""
-        if self._first:
-            return self._xp.einsum(",".join(["ncp"] * len(factors)) + "->nc", *factors).sum(0)
-        by_column = self._xp.einsum(",".join(["rk"] * len(factors)) + "->k", *factors)
-        return by_column.reshape(self._width, self._depth).sum(0)
+    def totals(self, loop: Callable[..., None], count: int, *operands: Array) -> list[Array]:
+        return [sums.reshape(self._depth, self._pixels).sum(1) for sums in self._columns.totals(loop, count, *operands)]
+
+
+@HotLoop
+def _sum_squares(totals: Array, x: Array, mean: Array) -> None:
+    np.square(x - mean).sum(1, out=totals, keepdims=True)
+
+
+@HotLoop
+def _normalize(y: Array, x: Array, mean: Array, factor: Array, offset: Array) -> None:
+    y[...] = (x - mean) * factor + offset
+
+
+@HotLoop
+def _sum_gradients(for_offset: Array, for_factor: Array, gradient: Array, x: Array, mean: Array) -> None:
+    gradient.sum(1, out=for_offset, keepdims=True)
+    ((x - mean) * gradient).sum(1, out=for_factor, keepdims=True)
+
+
+@HotLoop
+def _pass_back(
+    result: Array, gradient: Array, x: Array, mean: Array, slope: Array, shift: Array, factor: Array
+) -> None:
+    result[...] = ((x - mean) * slope + shift + gradient) * factor
 
 
 def _register_batch_norm(version: str, spares: int) -> None:
@@ -58,18 +72,17 @@ def _register_batch_norm(version: str, spares: int) -> None:
     ) -> list[Array]:  # fmt: skip
         factor = exponential_avg_factor if is_training else 0
         given = [mean, variance] if factor != 1 else []
-        channels = _Channels(x, [scale, offset, *given], data_format, xp)
+        channels = _Channels(x, [scale, offset, *given], data_format)
         view, count = channels.view(x), channels.count
-        used = [channels.total(view) / count if is_training else mean, variance]
-        y = view - channels.spread(used[0])
-        reported = given
+        used, reported = [mean, variance], given
         if is_training:
-            used[1] = channels.total(y, y) / count
+            used[0] = channels.totals(sum_rows, 1, view)[0] / count
+            used[1] = channels.totals(_sum_squares, 1, view, *channels.spread(used[0]))[0] / count
             reported = [used[0], used[1] * (count / max(count - 1, 1))]
             if given:
                 reported = [(1 - factor) * old + factor * new for old, new in zip(given, reported, strict=True)]
-        y *= channels.spread(scale / xp.sqrt(used[1].astype(y.dtype) + epsilon))
-        y += channels.spread(offset)
+        y = xp.empty_like(view)
+        _normalize(y, view, *channels.spread(used[0], scale / xp.sqrt(used[1].astype(y.dtype) + epsilon), offset))
         vectors = [vector.astype(scale.dtype, copy=False) for vector in (*reported, *used)]
         return [y.reshape(x.shape).astype(x.dtype, copy=False), *vectors, *[xp.zeros(0, scale.dtype)] * spares]
 
@@ -84,15 +97,18 @@ def batch_norm_gradient(
     gradient: Array, x: Array, scale: Array, mean: Array, variance: Array, *spares: Array,
     epsilon: float, data_format: str, is_training: bool, xp: Any,
 ) -> list[Array]:  # fmt: skip
-    channels = _Channels(x, [scale, mean, variance], data_format, xp)
-    gradient, result = channels.view(gradient), channels.view(x) - channels.spread(mean)
-    inverse = 1 / xp.sqrt(variance.astype(result.dtype) + epsilon)
-    for_offset, for_scale = channels.total(gradient), channels.total(gradient, result) * inverse
+    channels = _Channels(x, [scale, mean, variance], data_format)
+    operands = channels.view(gradient), channels.view(x), *channels.spread(mean)
+    inverse = 1 / xp.sqrt(variance.astype(operands[0].dtype) + epsilon)
+    for_offset, for_factor = channels.totals(_sum_gradients, 2, *operands)
+    for_scale = for_factor * inverse
     if is_training:
-        result *= channels.spread(-for_scale * inverse / channels.count)
-        result -= channels.spread(for_offset / channels.count)
-        result += gradient
-    xp.multiply(result if is_training else gradient, channels.spread(scale * inverse), out=result)
+        result, share = xp.empty_like(operands[0]), -1 / max(channels.count, 1)
+        _pass_back(
+            result, *operands, *channels.spread(for_scale * inverse * share, for_offset * share, scale * inverse)
+        )
+    else:
+        result = operands[0] * channels.spread(scale * inverse)[0]
     vectors = [vector.astype(scale.dtype, copy=False) for vector in (for_scale, for_offset)]
     return [result.reshape(x.shape).astype(x.dtype, copy=False), *vectors, *[xp.zeros(0, scale.dtype)] * 2]
 

@@ -2,12 +2,49 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
+from rayflow.kernels.hot import HotProduct, copy
 from rayflow.kernels.precision import is_half
 from rayflow.kernels.registry import Array, kernel
 
 _FEW_ROWS = 64
+# With fewer multiplications than this, looking for a compiled form costs more than it could save.
+_SMALL = 100_000
+
+
+@HotProduct
+def multiply(left: Array, right: Array, result: Array, split: int, transposed: bool) -> None:
+    """Write a product, or a batch of them, to a contiguous `result`. All three start with the batch's axes.
+
+    After those, `left` may have any rank. It stands for the matrix whose rows are its axes before `split` and whose
+    columns are the others, or for the transpose of that.
+    """
+    if left.ndim > result.ndim:
+        matrix = left if left.flags.c_contiguous else np.empty_like(left, order="C")
+        if matrix is not left:
+            copy(matrix, left)
+        rows = math.prod(left.shape[result.ndim - 2 : split])
+        left = matrix.reshape(*result.shape[:-2], rows, math.prod(left.shape[split:]))
+    if transposed:
+        left = left.swapaxes(-1, -2)
+    if result.ndim == 2 and right.flags.f_contiguous and len(left) <= _FEW_ROWS < min(right.shape):
+        # BLAS is slow to pack a large transposed operand on the right, and few rows do not repay that.
+        result[...] = (right.T @ left.T).T
+    else:
+        np.matmul(left, right, result)
+
+
+def _product(a: Array, b: Array) -> Array:
+    if is_half(a.dtype):
+        return (a.astype(np.float32) @ b.astype(np.float32)).astype(a.dtype)
+    if a.size * b.shape[-1] < _SMALL or a.shape[:-2] != b.shape[:-2]:
+        return a @ b
+    result = np.empty((*a.shape[:-1], b.shape[-1]), a.dtype, like=a)
+    multiply(a, b, result, a.ndim - 1, False)
+    return result
 
 
 def _misfit(a: Array, b: Array) -> ValueError:
@@ -15,10 +52,6 @@ def _misfit(a: Array, b: Array) -> ValueError:
         f"Matrix size-incompatible: cannot multiply shapes {a.shape} and {b.shape}, after any transposes. "
         "Both must be matrices, and the first must have as many columns as the second has rows."
     )
-
-
-def _product_of_halves(a: Array, b: Array) -> Array:
-    return (a.astype(np.float32) @ b.astype(np.float32)).astype(a.dtype)
 
 
 @kernel("MatMul")
@@ -29,12 +62,7 @@ def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array
         b = b.T
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
         raise _misfit(a, b)
-    if is_half(a.dtype):
-        return _product_of_halves(a, b)
-    if transpose_b and len(a) <= _FEW_ROWS < min(b.shape):
-        # BLAS is slow to pack a large transposed operand on the right, and few rows do not repay that.
-        return (b.T @ a.T).T.copy()
-    return a @ b
+    return _product(a, b)
 
 
 def _adjoint(x: Array) -> Array:
@@ -48,4 +76,4 @@ def batch_matmul(a: Array, b: Array, *, adj_x: bool, adj_y: bool) -> Array:
     a, b = _adjoint(a) if adj_x else a, _adjoint(b) if adj_y else b
     if a.shape[-1] != b.shape[-2]:
         raise _misfit(a, b)
-    return _product_of_halves(a, b) if is_half(a.dtype) else a @ b
+    return _product(a, b)

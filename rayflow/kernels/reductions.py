@@ -7,9 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
+from rayflow.kernels.columns import Columns, sum_rows
 from rayflow.kernels.precision import is_half, limits, widened
 from rayflow.kernels.registry import Array, kernel
+
+# From this size, sums down columns repay the setting up of a loop of our own.
+_MANY_ELEMENTS = 1 << 16
 
 
 def _as_axes(axes: Array) -> tuple[int, ...]:
@@ -19,7 +24,15 @@ def _as_axes(axes: Array) -> tuple[int, ...]:
 def total(x: Array, axes: tuple[int, ...] | None, keep_dims: Any = False) -> Array:
     """A sum that has the dtype of `x`."""
     if is_half(x.dtype):
-        return np.add.reduce(x.astype(np.float32), axes, keepdims=keep_dims).astype(x.dtype)
+        return total(x.astype(np.float32), axes, keep_dims).astype(x.dtype)
+    if x.size >= _MANY_ELEMENTS and axes and x.dtype.kind == "f" and x.flags.c_contiguous:
+        along = normalize_axis_tuple(axes, x.ndim)
+        first, last = min(along), max(along)
+        before, after = x.shape[:first], x.shape[last + 1 :]
+        if last - first == len(axes) - 1 and math.prod(after) > 1:
+            columns = Columns(math.prod(before), math.prod(x.shape[first : last + 1]), math.prod(after))
+            (sums,) = columns.totals(sum_rows, 1, columns.view(x))
+            return sums.reshape(*before, *[1] * (len(axes) if keep_dims else 0), *after)
     return np.add.reduce(x, axes, x.dtype, keepdims=keep_dims)
 
 
@@ -32,9 +45,10 @@ def reduce_sum(x: Array, axes: Array, *, keep_dims: Any) -> Array:
 @widened
 def reduce_mean(x: Array, axes: Array, *, keep_dims: Any) -> Array:
     # Integers are summed in 64 bits here, so the mean of many small ones does not wrap around.
-    summed = np.add.reduce(x, _as_axes(axes), keepdims=keep_dims)
+    whole = x.dtype.kind in "iu"
+    summed = np.add.reduce(x, _as_axes(axes), keepdims=keep_dims) if whole else total(x, _as_axes(axes), keep_dims)
     count = x.size // (summed.size or 1)
-    if x.dtype.kind in "iu":
+    if whole:
         return ((summed - np.fmod(summed, count)) // count).astype(x.dtype)
     return summed / count
 

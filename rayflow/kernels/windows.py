@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,22 @@ class Slide(NamedTuple):
             if first < end:
                 inputs = slice(first * self.stride + offset, (end - 1) * self.stride + offset + 1, self.stride)
                 yield place, slice(first, end), inputs
+
+    def reversed_phases(self) -> Iterator[tuple[slice, slice, Slide]]:
+        """The way back, from stops to inputs, for each set of inputs that are a stride apart and under some window.
+
+        Gives those inputs, the places that ever lie over them from last to first, and the way of such a window
+        over the stops. Its padding is negative where it leaves stops out.
+        """
+        common = math.gcd(self.stride, self.dilation)
+        step, dilation = self.stride // common, self.dilation // common
+        for first in range(min(self.stride, self.size)):
+            reach = [place * self.dilation - self.before - first for place in range(self.window)]
+            if places := [place for place in range(self.window) if reach[place] % self.stride == 0]:
+                inputs, before = len(range(first, self.size, self.stride)), reach[places[-1]] // self.stride
+                after = inputs + (len(places) - 1) * dilation - before - self.stops
+                way = Slide(self.stops, len(places), 1, dilation, before, after, inputs)
+                yield slice(first, None, self.stride), slice(places[-1], None, -step), way
 
 
 def slide(size: int, window: int, stride: int, dilation: int, padding: str | tuple[int, int]) -> Slide:

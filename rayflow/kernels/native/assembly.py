@@ -134,6 +134,21 @@ class Vectors:
         limit = self.repeated("i32", self.code.let(f"trunc i64 {self.code.least(count, self.lanes)} to i32"))
         return self.code.let(f"icmp slt {self.type('i32')} <{numbers}>, {limit}")
 
+    def transposed(self, element: str, rows: list[str]) -> list[str]:
+        """The columns of a square. Each round interleaves the upper half of the rows with the lower."""
+        kind, half = self.type(element), self.lanes // 2
+        orders = [
+            ", ".join(f"i32 {start + lane // 2 + lane % 2 * self.lanes}" for lane in range(self.lanes))
+            for start in (0, half)
+        ]
+        for _ in range(half.bit_length()):
+            rows = [
+                self.code.let(f"shufflevector {kind} {upper}, {kind} {lower}, {self.type('i32')} <{order}>")
+                for upper, lower in zip(rows[:half], rows[half:], strict=True)
+                for order in orders
+            ]
+        return rows
+
     def load(self, element: str, address: str, mask: str | None = None) -> str:
         """Consecutive elements. Lanes outside `mask` are not read, and hold zeros."""
         if element == "i1":

@@ -42,7 +42,7 @@ class Part(Assembly):
     def __init__(self) -> None:
         super().__init__("ptr %job")
         self._operands, self._table = self.word("%job", 0, "ptr"), self.word("%job", 1, "ptr")
-        self._part, self._parts = self.word("%job", 2), self.word("%job", 3)
+        self.part, self._parts = self.word("%job", 2), self.word("%job", 3)
 
     def operand(self, at: int, is_array: bool = True) -> str:
         """The address of an operand's first element.
@@ -60,7 +60,7 @@ class Part(Assembly):
     def share(self, count: Word) -> tuple[str, str]:
         """Where this part's share of `count` things starts and ends."""
         start, end = (
-            self.integer("sdiv", self.integer("mul", count, self.integer("add", self._part, later)), self._parts)
+            self.integer("sdiv", self.integer("mul", count, self.integer("add", self.part, later)), self._parts)
             for later in (0, 1)
         )
         return start, end

@@ -10,6 +10,7 @@ import numpy as np
 from rayflow.kernels.native.arithmetic import is_call, write_term
 from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors
 from rayflow.kernels.native.launching import Launch, Part
+from rayflow.kernels.native.matching import matched
 from rayflow.kernels.native.sweeps import sweep
 from rayflow.kernels.native.tracing import Symbol, Trace, UnsupportedError, needed_for
 
@@ -62,6 +63,11 @@ def with_results(function: _Function, arguments: tuple[Any, ...], results: Seque
         return results
 
     return plan
+
+
+def product(by_blas: _Function, arguments: tuple[Any, ...], results: None) -> Plan:
+    """For a matrix product."""
+    return matched(by_blas, arguments)
 
 
 def repeated(trip: _Function, arguments: tuple[Any, ...], results: Sequence[Any]) -> Plan:

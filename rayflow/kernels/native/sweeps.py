@@ -37,9 +37,12 @@ def sweep(trace: Trace, stores: Stores, operands: Sequence[Any]) -> Launch:
     written = [at for at, _ in stores]
     used = list(dict.fromkeys(written + [term.detail for term in live if term.operation == "operand"]))
     shape = np.broadcast_shapes(*[operands[at].shape for at in used])
-    if 0 in shape or any(type(operands[at]) is not np.ndarray or operands[at].shape != shape for at in written):
+    wanted = (shape[0], 1, shape[2]) if trace.sums else shape
+    if 0 in shape or any(type(operands[at]) is not np.ndarray or operands[at].shape != wanted for at in written):
         raise UnsupportedError("results of several shapes")
-    sizes, strides = _merged_axes(shape, [np.broadcast_to(operands[at], shape).strides for at in used])
+    all_strides = [np.broadcast_to(operands[at], shape).strides for at in used]
+    axes = range(3) if trace.sums else sorted(range(len(shape)), key=lambda axis: -all_strides[0][axis])
+    sizes, strides = _merged_axes(shape, axes, all_strides)
     layouts = tuple((at, _layout(operands[at], steps[-1])) for at, steps in zip(used, strides, strict=True))
     if any(layout != "dense" for _, layout in layouts[: len(written)]):
         raise UnsupportedError("a result whose last axis has gaps")
@@ -48,14 +51,18 @@ def sweep(trace: Trace, stores: Stores, operands: Sequence[Any]) -> Launch:
         raise UnsupportedError("NumPy may round otherwise for a single element, or going backwards")
     settings = [*sizes, *(step for steps in strides for step in steps), *(word for call in calls for word in call)]
     work = math.prod(sizes) * (len(live) + len(stores) + _WORK_OF_A_CALL * len(calls))
-    return Launch(_text(terms, stores, layouts, len(sizes)), settings, min(sizes[0], work // _WORK_FOR_A_THREAD))
+    # Parts must not add to the same totals.
+    parts = min(sizes[0], work // _WORK_FOR_A_THREAD) if strides[0][0] else 1
+    return Launch(_text(terms, stores, layouts, len(sizes)), settings, parts)
 
 
-def _merged_axes(shape: tuple[int, ...], strides: list[tuple[int, ...]]) -> tuple[list[int], list[tuple[int, ...]]]:
-    """Sizes, and each operand's strides, for as few axes as can be, in the order of the first operand's memory."""
+def _merged_axes(
+    shape: tuple[int, ...], axes: Sequence[int], strides: list[tuple[int, ...]]
+) -> tuple[list[int], list[tuple[int, ...]]]:
+    """Sizes, and each operand's strides, for as few axes as can be, in the order of `axes`."""
     sizes: list[int] = []
     columns: list[list[int]] = []
-    for axis in sorted((axis for axis, size in enumerate(shape) if size > 1), key=lambda axis: -strides[0][axis]):
+    for axis in (axis for axis in axes if shape[axis] > 1):
         column = [steps[axis] for steps in strides]
         if columns and columns[-1] == [step * shape[axis] for step in column]:
             sizes[-1] *= shape[axis]

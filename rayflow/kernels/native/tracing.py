@@ -42,6 +42,8 @@ class Trace:
         self._positions: dict[Term, int] = {}
         # The terms that give a single element.
         self.singles: list[Term] = []
+        # Whether its results are totals, to which each row adds.
+        self.sums = False
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -113,6 +115,13 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
 
     def astype(self, dtype: Any) -> Symbol:
         return self.trace.converted(self, np.dtype(dtype))
+
+    def sum(self, axis: int, out: Symbol, keepdims: bool) -> None:
+        """Along the middle one of three contiguous axes, where NumPy adds row after row. `out` must hold zeros."""
+        if (self.ndim, axis, keepdims) != (3, 1, True):
+            raise UnsupportedError("a sum whose order is not known")
+        self.trace.sums = True
+        out += self
 
     def __getitem__(self, key: Any) -> Symbol:
         if key is not ...:

@@ -1,0 +1,184 @@
+"""A compiled matrix product that takes over from BLAS only where it is shown to give the same bits, and sooner.
+
+BLAS's bits follow from the order of its sums, which depends on shapes and threads but not on values. So a trial on
+random matrices finds that order among the usual ones, or finds none, and then BLAS keeps the job.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from rayflow.kernels.native import machine
+from rayflow.kernels.native.launching import Launch, pool_size
+from rayflow.kernels.native.tiles import ALIGNMENT, Settings, Tile, product_text
+from rayflow.kernels.native.tracing import UnsupportedError
+
+# The lengths that OpenBLAS cuts the inner axis into on various processors, and what it rounds a last half up to.
+_BLOCK_LENGTHS = (448, 384, 320, 256, 512, 352, 240, 224, 192, 128)
+_ROUNDINGS = (1, 16, 8, 4)
+_MAX_BLOCK = 4096
+_MAX_TRIAL_ELEMENTS = 2**24
+# Two orders may give one element the same bits by chance, but hardly so many times over.
+_TRIALS = 6
+_MAX_ROWS_IN_A_RUN = 512
+# So few rows do not repay the copying of a panel.
+_FEW_ROWS = 132
+_MULTIPLICATIONS_FOR_A_THREAD = 200_000
+# Timings are noisy, and the compiled form is usually the quicker.
+_TOLERATED_SLOWNESS = 1.15
+
+
+def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], None]:
+    """The compiled form of `products.multiply`, for its arguments."""
+    left, right, result, *form = arguments
+    product = _Product(*arguments)
+    expected, got = np.empty_like(result), np.empty_like(result)
+    first, *others = zip(_random_like(left, 1), _random_like(right, 2), strict=True)
+    product.plant_underflow(*first)
+    by_blas((*first, expected, *form))
+    product.find_order(*first, got, expected)
+    ours, theirs = math.inf, math.inf
+    for trial in others:
+        theirs = min(theirs, _seconds_for(by_blas, (*trial, expected, *form)))
+        ours = min(ours, _seconds_for(product.run, *trial, got))
+        if not _same_bits(got, expected):
+            raise UnsupportedError("BLAS sums some elements in another order")
+    if ours > theirs * _TOLERATED_SLOWNESS:
+        raise UnsupportedError("BLAS is quicker")
+    threads, square = pool_size(), result.shape[-1] == result.shape[-2]
+
+    def plan(arguments: tuple[Any, ...]) -> None:
+        left, right, result, _, _ = arguments
+        # NumPy has another routine for a matrix times its own transpose.
+        if pool_size() != threads or (square and np.may_share_memory(left, right)):
+            by_blas(arguments)
+        else:
+            product.run(left, right, result)
+
+    return plan
+
+
+def _seconds_for(function: Callable[..., None], *arguments: Any) -> float:
+    start = perf_counter()
+    function(*arguments)
+    return perf_counter() - start
+
+
+def _same_bits(first: np.ndarray, second: np.ndarray) -> bool:
+    return np.array_equal(first.view(np.uint32), second.view(np.uint32))
+
+
+def _offsets(shape: Sequence[int], strides: Sequence[int]) -> np.ndarray:
+    """The offset of each element, in row-major order."""
+    offsets = np.zeros((), np.int64)
+    for size, stride in zip(shape, strides, strict=True):
+        offsets = offsets[..., None] + np.arange(size) * stride
+    return offsets.reshape(-1)
+
+
+def _tile_for(dtype: np.dtype, rows: int, columns: int, transposed: bool) -> Tile:
+    if not machine.FEATURES.get("fma") and not machine.FEATURES.get("neon"):
+        raise UnsupportedError("no fused multiply-add")
+    wide = machine.FEATURES.get("avx512f")
+    lanes = (64 if wide else 32) // dtype.itemsize
+    vectors = min((4, 2, 1) if wide else (2, 1), key=lambda count: -(-columns // (lanes * count)) * (count + 0.25))
+    heights = (6, 4) if vectors == (4 if wide else 2) else (8,)
+    return Tile(dtype, lanes, min(heights, key=lambda count: -(-rows // count) * (count + 0.25)), vectors, transposed)
+
+
+def _block_bounds(depth: int) -> Iterator[tuple[int, ...]]:
+    """The ways to cut the inner axis: whole blocks, until what is left makes one block or two halves."""
+    for length in _BLOCK_LENGTHS:
+        for rounding in _ROUNDINGS:
+            bounds = list(range(0, max(1, depth - length + 1), length))
+            if (rest := depth - bounds[-1]) > length:
+                half = (rest + 1) // 2 if rounding == 1 else -(-(rest // 2) // rounding) * rounding
+                bounds.append(bounds[-1] + half)
+            yield (*bounds, depth)
+    if depth <= _MAX_BLOCK:
+        yield 0, depth
+
+
+class _Product:
+    """The tables and settings for operands of one signature."""
+
+    def __init__(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, split: int, transposed: bool) -> None:
+        *batch, rows, columns = result.shape
+        self._threads, self._depth, size = pool_size(), right.shape[-2], result.itemsize
+        if not self._threads or result.dtype.char not in "fd" or size not in right.strides[-2:]:
+            raise UnsupportedError("operands that are not for this code")
+        if min(rows, columns, self._depth) < 2 or max(x.size for x in (left, right, result)) > _MAX_TRIAL_ELEMENTS:
+            raise UnsupportedError("vectors, or matrices too large to try")
+        self._tile = tile = _tile_for(result.dtype, rows, columns, right.strides[-1] != size)
+        first = len(batch)
+        tables = [_offsets(left.shape[axes], left.strides[axes]) for axes in (slice(first, split), slice(split, None))]
+        outer, inner = tables[::-1] if transposed else tables
+        tables = [np.pad(outer, (0, tile.rows), "edge"), inner]
+        tables += [_offsets(batch, x.strides[:first]) for x in (left, right)]
+        self._tables = np.concatenate(tables)
+
+        self._parts = max(1, min(self._threads, result.size * self._depth // _MULTIPLICATIONS_FOR_A_THREAD))
+        panels, runs = -(-columns // tile.columns), -(-rows // _MAX_ROWS_IN_A_RUN)
+        others = math.prod(batch) * panels
+        while others * runs % self._parts and others * runs < 8 * self._parts and runs * tile.rows < rows:
+            runs += 1
+        rows_in_a_run = -(-rows // (runs * tile.rows)) * tile.rows
+        runs = -(-rows // rows_in_a_run)
+        stride = right.strides[-1 if tile.transposed else -2]
+        in_place = int(rows_in_a_run <= _FEW_ROWS)
+        starts = np.cumsum([0, *map(len, tables[:-1])]).tolist()
+        self._settings = Settings(
+            others * runs, 0, 0, rows, columns, panels, runs, rows_in_a_run, stride, 0, in_place, *starts
+        )
+
+    def plant_underflow(self, left: np.ndarray, right: np.ndarray) -> None:
+        """Make the first element of the product underflow, so that it shows the sign of BLAS's zero."""
+        tiny, inner = np.finfo(left.dtype).tiny, self._settings.inner_offsets
+        first_row = self._tables[inner : inner + self._depth] // left.itemsize
+        as_strided(left, (first_row.max() + 1,), (left.itemsize,))[first_row] = -tiny
+        right[..., 0] = tiny
+
+    def find_order(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, expected: np.ndarray) -> None:
+        """Settle on the blocks and the zero with which it gives `expected`."""
+        zero = int(np.array([expected.flat[0], 0], expected.dtype).view(np.int64)[0])
+        np.copyto(result, expected)
+        for bounds in dict.fromkeys(_block_bounds(self._depth)):
+            # The first task alone is enough to rule out a wrong order.
+            for tasks in (1, self._settings.tasks):
+                self._prepare(tasks, zero, bounds)
+                self.run(left, right, result)
+                if not _same_bits(result, expected):
+                    break
+            else:
+                return
+            if tasks > 1:
+                break
+        raise UnsupportedError("BLAS sums in another order")
+
+    def _prepare(self, tasks: int, zero: int, bounds: tuple[int, ...]) -> None:
+        tile = self._tile
+        room = (int(np.diff(bounds).max()) + tile.lanes) * tile.columns * tile.dtype.itemsize + ALIGNMENT
+        settings = self._settings._replace(tasks=tasks, blocks=len(bounds) - 1, zero=zero, room_for_a_panel=room)
+        self._launch = Launch(product_text(tile), [*settings, *bounds], min(tasks, self._parts))
+        self._room = room * self._parts
+
+    def run(self, left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
+        launch = self._launch
+        launch.run((left, right, result, np.empty(self._room, np.uint8), self._tables), launch.table)
+
+
+def _random_like(array: np.ndarray, shift: int) -> list[np.ndarray]:
+    """For each trial a random array with the same strides, which starts `shift` elements after the one before."""
+    size = array.itemsize
+    span = 1 + sum((length - 1) * stride for length, stride in zip(array.shape, array.strides, strict=True)) // size
+    if min(array.strides) < 0 or span > _MAX_TRIAL_ELEMENTS or any(stride % size for stride in array.strides):
+        raise UnsupportedError("strides that a trial cannot copy")
+    values = np.random.default_rng(shift).random(span + _TRIALS * shift, array.dtype)
+    values -= 0.5
+    return [as_strided(values[at * shift :], array.shape, array.strides) for at in range(_TRIALS)]

@@ -1,0 +1,148 @@
+"""Products, convolutions, pooling and sums give the same bits before and after they are compiled."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import rayflow as tf
+from rayflow.kernels import convolution, hot, products, reductions
+from rayflow.kernels.native import launching, machine, matching
+
+HAS_PRODUCTS = launching.pool_size() and (machine.FEATURES.get("fma") or machine.FEATURES.get("neon"))
+
+
+@pytest.fixture
+def check(heat, monkeypatch):
+    monkeypatch.setattr(hot.HotProduct, "trial_calls", 0)
+    monkeypatch.setattr(matching, "_TOLERATED_SLOWNESS", np.inf)
+    monkeypatch.setattr(matching, "_MULTIPLICATIONS_FOR_A_THREAD", 1)
+    monkeypatch.setattr(products, "_SMALL", 0)
+    monkeypatch.setattr(reductions, "_MANY_ELEMENTS", 0)
+
+    def compare(build, *arrays):
+        inputs = [tf.placeholder(array.dtype, array.shape) for array in arrays]
+        fetches = build(*inputs)
+        with tf.Session() as sess:
+            return heat.check_same_bits(lambda: sess.run(fetches, dict(zip(inputs, arrays, strict=True))))
+
+    return compare
+
+
+def normal(generator, *shape, dtype=np.float32):
+    return generator.normal(size=shape).astype(dtype)
+
+
+def spoiled(generator, array):
+    """With a few values that are not finite, and a row of zeros that are negative."""
+    array = array.copy()
+    if array.size:
+        array[0] = -0.0
+        array.flat[generator.integers(array.size, size=3)] = np.inf, np.nan, 1e-42
+    return array
+
+
+def with_gradients(function):
+    def build(*inputs):
+        y = function(*inputs)
+        return [y, *tf.gradients(y, inputs, tf.sin(tf.cumsum(tf.ones_like(y), -1) + y))]
+
+    return build
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_products(check, seed):
+    generator = np.random.default_rng(seed)
+    rows, columns = generator.choice([0, 1, 2, 7, 32, 65, 144, 301], 2, p=[0.02, 0.03, *[0.95 / 6] * 6])
+    depth, batch = generator.choice([2, 25, 192, 449, 1000]), [(), (), (3,), (2, 1)][generator.integers(4)]
+    dtype, flips = [np.float32, np.float64][seed % 3 == 0], generator.random(2) < 0.5
+    a = spoiled(generator, normal(generator, *batch, *(rows, depth)[:: -1 if flips[0] else 1], dtype=dtype))
+    b = normal(generator, *batch, *(depth, columns)[:: -1 if flips[1] else 1], dtype=dtype)
+    # Slices give rows with gaps between them.
+    pad = [(0, 0)] * (a.ndim - 1) + [(0, seed % 2 * 3)]
+    (got,) = check(lambda x, y: [tf.matmul(x[..., : a.shape[-1]], y, *map(bool, flips))], np.pad(a, pad), b)
+    with np.errstate(all="ignore"):
+        expected = (a.mT if flips[0] else a) @ (b.mT if flips[1] else b)
+    np.testing.assert_allclose(got, expected, atol=1e-3)
+
+
+@pytest.mark.skipif(not HAS_PRODUCTS, reason="needs OpenBLAS and fused multiply-adds")
+def test_a_product_that_blas_sums_in_another_order_stays_with_blas():
+    def backwards(arguments):
+        left, right, result, *_ = arguments
+        result[...] = np.ascontiguousarray(left[:, ::-1]) @ np.ascontiguousarray(right[::-1])
+
+    def one_corner_off(arguments):
+        left, right, result, *_ = arguments
+        np.matmul(left, right, result)
+        result[-1, -1] = left[-1].astype(np.float64) @ right[:, -1]
+
+    arguments = np.ones((192, 64), "f"), np.ones((64, 256), "f"), np.empty((192, 256), "f"), 1, False
+    for by_blas in (backwards, one_corner_off):
+        with pytest.raises(matching.UnsupportedError, match="another order"):
+            matching.matched(by_blas, arguments)
+
+
+def test_a_matrix_times_its_own_transpose(check):
+    a, b = (normal(np.random.default_rng(seed), 128, 700) for seed in range(2))
+    check(lambda x, y: [tf.matmul(x, y, transpose_b=True), tf.matmul(x, x, transpose_b=True)], a, b)
+
+
+def plain_convolution(images, weights, strides, dilations, pads):
+    images = np.pad(images, [(0, 0), *pads, (0, 0)])
+    spans = [(size - 1) * dilation + 1 for size, dilation in zip(weights.shape, dilations, strict=False)]
+    patches = np.lib.stride_tricks.sliding_window_view(images, spans, (1, 2))
+    patches = patches[:, :: strides[0], :: strides[1], :, :: dilations[0], :: dilations[1]]
+    return np.einsum("nyxcij,ijcf->nyxf", patches, weights)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_convolutions(check, monkeypatch, seed):
+    generator = np.random.default_rng(seed)
+    monkeypatch.setattr(convolution, "_GROUP_ELEMENTS", 20_000)
+    window, strides, dilations = (generator.integers(1, end, 2).tolist() for end in (5, 4, 3))
+    pads, (channels, features) = generator.integers(0, 5, (2, 2)).tolist(), generator.choice([1, 3, 8, 16, 32], 2)
+    images = normal(generator, generator.choice([1, 4, 6]), *generator.integers(7, 12, 2), channels)
+    weights, padding = normal(generator, *window, channels, features), [[0, 0], *pads, [0, 0]]
+    expected = plain_convolution(images, weights, strides, dilations, pads)
+    gradient = normal(generator, *expected.shape)
+
+    def build(x, w):
+        y = tf.nn.conv2d(x, w, [1, *strides, 1], padding, dilations=[1, *dilations, 1])
+        return [y, *tf.gradients(y, [x, w], gradient)]
+
+    y, *gradients = check(build, images, weights)
+    np.testing.assert_allclose(y, expected, atol=1e-4)
+    # A convolution is linear in each input, so a gradient must give its value for any other such input.
+    others = normal(generator, *images.shape), normal(generator, *weights.shape)
+    for pair, other, got in zip([(others[0], weights), (images, others[1])], others, gradients, strict=True):
+        value = np.sum(plain_convolution(*pair, strides, dilations, pads) * gradient, dtype=np.float64)
+        assert np.sum(got * other, dtype=np.float64) == pytest.approx(value, abs=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("pool", "window", "stride"), list(itertools.product([tf.nn.max_pool, tf.nn.avg_pool], [2, 3], [2, 3]))
+)
+def test_pooling(check, heat, pool, window, stride):
+    generator = np.random.default_rng(0)
+    images = spoiled(generator, normal(generator, 3, 7, 8, 19).round())
+    check(with_gradients(lambda x: pool(x, [1, window, window, 1], [1, stride, stride, 1], "SAME")), images)
+    assert heat.compiled_calls >= 2
+
+
+@pytest.mark.parametrize("data_format", ["NHWC", "NCHW"])
+@pytest.mark.parametrize("shape", [(32, 16, 16, 16), (3, 5, 7, 1), (1, 1, 1, 20), (0, 4, 4, 4)])
+def test_batch_normalization(check, shape, data_format):
+    generator, depth = np.random.default_rng(0), shape[data_format.index("C")]
+    build = with_gradients(lambda *inputs: tf.nn.fused_batch_norm(*inputs, data_format=data_format)[0])
+    check(build, normal(generator, *shape), normal(generator, depth), normal(generator, depth))
+
+
+@pytest.mark.parametrize("shape", [(4096, 1, 10), (8, 640, 3), (7, 131, 300), (1, 1, 5), (256, 9, 1)])
+def test_sums(check, shape):
+    x = normal(np.random.default_rng(0), *shape)
+    x[..., 0] = -0.0
+    all_axes = [(0,), (1,), (0, 1), (-2, 0), (0, 2)]
+    sums = check(lambda x: [tf.reduce_sum(x, axes, keepdims=len(axes) == 1) for axes in all_axes], x)
+    for got, axes in zip(sums, all_axes, strict=True):
+        np.testing.assert_allclose(got, x.sum(axes, np.float64, keepdims=len(axes) == 1), atol=1e-3)
