@@ -120,6 +120,16 @@ def get_name_scope() -> str:
     return tf.get_default_graph().get_name_scope()
 
 
+def prepend_name_scope(name: str, import_scope: str | None) -> str:
+    """An op's or a tensor's name as it is within a scope."""
+    return f"{import_scope.rstrip('/')}/{name}" if import_scope else name
+
+
+def strip_name_scope(name: str, export_scope: str | None) -> str:
+    """An op's or a tensor's name without the scope that it starts with."""
+    return name.removeprefix(export_scope.rstrip("/") + "/") if export_scope else name
+
+
 def get_graph_from_inputs(op_input_list: Sequence[Any], graph: Any = None) -> tf.Graph:
     """`graph`, or else that of the inputs, or else the default one."""
     return graph or graph_of(op_input_list)

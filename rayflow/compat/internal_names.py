@@ -27,7 +27,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.framework.function": [names_in(_TOOLS, "Defun")],
         "python.framework.graph_io": [names_in("rayflow.train", "write_graph")],
         "python.framework.ops": [
-            names_in(_TOOLS, "convert_n_to_tensor get_name_scope"),
+            names_in(_TOOLS, "convert_n_to_tensor get_name_scope prepend_name_scope strip_name_scope"),
             renamed_in(_TOOLS, _get_graph_from_inputs="get_graph_from_inputs"),
             renamed_in("rayflow", internal_convert_to_tensor="convert_to_tensor"),
         ],
@@ -86,7 +86,10 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.ops.lookup_ops": ["rayflow:contrib.lookup"],
         "python.ops.resource_variable_ops": [renamed_in("rayflow", ResourceVariable="Variable")],
         "python.ops.resources": [names_in(_TOOLS, "initialize_resources local_resources shared_resources")],
-        "python.ops.rnn": [renamed_in("rayflow.layers.rnn", _transpose_batch_time="transpose_batch_time")],
+        "python.ops.rnn": [
+            renamed_in("rayflow.layers.rnn", _transpose_batch_time="transpose_batch_time"),
+            names_in("rayflow:python.ops", "rnn_cell_impl"),
+        ],
         "python.ops.seq2seq": ["rayflow:nn.seq2seq"],
         "python.ops.variables": [
             names_in("rayflow.ops.variables", "PartitionedVariable"),
@@ -151,7 +154,10 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.platform.gfile": ["rayflow:gfile"],
         "python.platform.logging": ["rayflow:logging"],
         "python.platform.tf_logging": ["rayflow:logging"],
-        "python.pywrap_tensorflow": [names_in("rayflow.train", "NewCheckpointReader")],
+        "python.pywrap_tensorflow": [
+            names_in("rayflow.train", "NewCheckpointReader"),
+            names_in("rayflow.compat.old_summaries", "EventsWriter"),
+        ],
         "python.tools.inspect_checkpoint": [names_in(_PYTHON_TOOLS, "print_tensors_in_checkpoint_file")],
         "python.util.compat": ["rayflow.compat.text"],
         "python.util.deprecation": [
@@ -161,6 +167,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.util.function_utils": [names_in(_PYTHON_TOOLS, "fn_args has_kwargs")],
         "python.util.nest": ["rayflow:nest"],
         "python.util.tf_export": [renamed_in(_PYTHON_TOOLS, tf_export="marker")],
+        "python.util.tf_inspect": [names_in("rayflow.compat.libraries", "getargspec"), "inspect"],
         # Programs import these whether or not they are asked to debug or to trace. rayflow lacks all that is in them.
         "python.client.timeline": [],
         "python.debug": [],
@@ -179,6 +186,9 @@ PARTS: list[dict[str, list[Any]]] = [
             names_in("rayflow", "ConfigProto GPUOptions GraphOptions OptimizerOptions RunMetadata RunOptions")
         ],
         "core.protobuf.meta_graph_pb2": [names_in("rayflow", "MetaGraphDef")],
+        "core.protobuf.rewriter_config_pb2": [
+            names_in("tensorboard.compat.proto.rewriter_config_pb2", "RewriterConfig")
+        ],
         "core.protobuf.saver_pb2": [names_in("rayflow.train", "SaverDef")],
         "core.util.event_pb2": [names_in("rayflow", "Event SessionLog")],
     },

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from rayflow import _lazy
@@ -87,5 +87,13 @@ def complete(module: ModuleType, namespace: str) -> None:
 
     known[module.__name__] = namespace
     old_orders.accept_in(module, namespace)
+    _make_picklable(module)
     contents.update(__getattr__=get, __dir__=names)
     contents.setdefault("__path__", [])  # Python imports `a.b` only if `a` has one.
+
+
+def _make_picklable(module: ModuleType) -> None:
+    """Programs pickle settings that hold `tf.tanh`, which pickle would seek beside the helper that made it."""
+    for name, value in vars(module).items():
+        if type(value) is FunctionType and getattr(sys.modules[value.__module__], value.__qualname__, 0) is not value:
+            value.__module__, value.__qualname__ = module.__name__, name

@@ -101,4 +101,3 @@ def accept_in(module: ModuleType, namespace: str) -> None:
     for name, translate in _TRANSLATIONS.get(namespace, {}).items():
         if name in contents:
             contents[name] = _translating(contents[name], translate)
-            contents[name].__module__, contents[name].__qualname__ = module.__name__, name  # Where pickle looks.

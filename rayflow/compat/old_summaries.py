@@ -1,5 +1,6 @@
 """The summaries from before TF 1.0. Their tags are used as given, whatever the scope, and may be tensors."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,8 +9,9 @@ from rayflow.graph.tensors import Tensor
 from rayflow.ops.build import make
 from rayflow.ops.math import cast
 from rayflow.summary.ops import checked_limit, collected
+from rayflow.summary.writer import FileWriter
 
-__all__ = ["audio_summary", "histogram_summary", "image_summary", "scalar_summary"]
+__all__ = ["EventsWriter", "audio_summary", "histogram_summary", "image_summary", "scalar_summary"]
 
 
 def scalar_summary(tags: Any, values: Any, collections: Iterable[Any] | None = None, name: str | None = None) -> Tensor:
@@ -42,3 +44,12 @@ def audio_summary(
     """See `tf.summary.audio`."""
     rate, limit = cast(sample_rate, dtypes.float32), checked_limit(max_outputs)
     return collected(make("AudioSummaryV2", tag, tensor, rate, max_outputs=limit, name=name), collections)
+
+
+class EventsWriter(FileWriter):
+    """The writer beneath TF1's `FileWriter`. Its file is in the folder of `file_prefix`, under rayflow's own name."""
+
+    def __init__(self, file_prefix: Any) -> None:
+        super().__init__(os.path.dirname(os.fsdecode(file_prefix)) or ".")
+
+    WriteEvent, Flush, Close = FileWriter.add_event, FileWriter.flush, FileWriter.close

@@ -221,6 +221,8 @@ class TensorShape:
         """A Dimension for each axis, or None if the rank is not known."""
         return None if self._sizes is None else [Dimension(size) for size in self._sizes]
 
+    _dims = dims  # TF1 programs are known to read it.
+
     def as_list(self) -> list[Size]:
         """An integer or None for each axis."""
         if self._sizes is None:

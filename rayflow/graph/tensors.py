@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from rayflow.graph import hooks, shapes, stacks
 from rayflow.graph.devices import DeviceSpec, canonical_name
 from rayflow.graph.dtypes import DType
-from rayflow.graph.registry import OpDef
+from rayflow.graph.registry import Effect, OpDef
 from rayflow.graph.shapes import Sizes, TensorShape
 
 if TYPE_CHECKING:
@@ -152,6 +153,16 @@ class Operation:
     def node_def(self) -> Any:
         """A copy of it as a NodeDef message."""
         return hooks.interchange("exporting").node_def_of(self)
+
+    @property
+    def op_def(self) -> Any:
+        """What describes its type, whose `name` is that type."""
+        return SimpleNamespace(name=self.type, is_stateful=self._def.effect is not Effect.PURE)
+
+    @property
+    def traceback(self) -> list[tuple[str, int, str, str]]:
+        """The file, line, function and text of the user's code that made it. Only the first two are kept."""
+        return [(*self._origin, "", "")]
 
     def get_attr(self, name: str) -> Any:
         """An attribute in the form that TF1 gives: text as bytes, and sequences as lists."""

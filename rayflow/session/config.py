@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import copy
+from dataclasses import dataclass, field, fields
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 
@@ -17,8 +19,28 @@ class Defaults:
 DEFAULTS = Defaults()
 
 
+@dataclass(slots=True)
+class _Options:
+    """What TF1 programs use of a protobuf message."""
+
+    def CopyFrom(self, other: Any) -> None:  # noqa: N802
+        """Take every field of `other`."""
+        for item in fields(self):
+            setattr(self, item.name, copy.deepcopy(getattr(other, item.name)))
+
+    def MergeFrom(self, other: Any) -> None:  # noqa: N802
+        """Take the fields that `other` has set."""
+        unset = type(self)()
+        for item in fields(self):
+            ours, theirs = getattr(self, item.name), getattr(other, item.name)
+            if isinstance(ours, _Options) and isinstance(theirs, _Options):
+                ours.MergeFrom(theirs)
+            elif theirs != getattr(unset, item.name):
+                setattr(self, item.name, copy.deepcopy(theirs))
+
+
 @dataclass(kw_only=True, slots=True)
-class GPUOptions:
+class GPUOptions(_Options):
     """Accepted for TF1 programs that set it."""
 
     per_process_gpu_memory_fraction: float = 0.0
@@ -26,10 +48,13 @@ class GPUOptions:
     allocator_type: str = ""
     visible_device_list: str = ""
     force_gpu_compatible: bool = False
+    polling_active_delay_usecs: int = 0
+    polling_inactive_delay_msecs: int = 0
+    experimental: Any = field(default_factory=SimpleNamespace)
 
 
 @dataclass(kw_only=True, slots=True)
-class OptimizerOptions:
+class OptimizerOptions(_Options):
     """Accepted for TF1 programs that set it. No rewrite changes a result, so none can be turned off."""
 
     L1: ClassVar[int] = 0
@@ -47,16 +72,18 @@ class OptimizerOptions:
 
 
 @dataclass(kw_only=True, slots=True)
-class GraphOptions:
+class GraphOptions(_Options):
     """Accepted for TF1 programs that set it."""
 
     optimizer_options: OptimizerOptions = field(default_factory=OptimizerOptions)
     place_pruned_graph: bool = False
     infer_shapes: bool = False
+    build_cost_model: int = 0
+    rewrite_options: Any = field(default_factory=SimpleNamespace)
 
 
 @dataclass(kw_only=True, slots=True)
-class ConfigProto:
+class ConfigProto(_Options):
     """The options of a session.
 
     Attributes:
@@ -88,10 +115,11 @@ class ConfigProto:
     device_filters: list[str] = field(default_factory=list)
     gpu_options: GPUOptions = field(default_factory=GPUOptions)
     graph_options: GraphOptions = field(default_factory=GraphOptions)
+    experimental: Any = field(default_factory=SimpleNamespace)
 
 
 @dataclass(kw_only=True, slots=True)
-class RunOptions:
+class RunOptions(_Options):
     """The options of one run.
 
     Attributes:

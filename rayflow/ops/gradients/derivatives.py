@@ -97,7 +97,9 @@ def _seed(y: Tensor, given: Any, colocate: bool) -> Any:
     given = convert_to_tensor_or_indexed_slices(given, y.dtype)
     if isinstance(given, IndexedSlices):
         return given
-    # TF1's gradient functions broadcast what they are given, and programs pass a scalar or a row.
+    # TF1's gradient functions broadcast what they are given. Programs pass a scalar, a row, or a list of one tensor.
+    if None not in (given.shape.ndims, y.shape.ndims) and len(given.shape) > len(y.shape):
+        given = array.squeeze(given, list(range(len(given.shape) - len(y.shape))))
     return array.broadcast_to(given, array.shape(y), name="grad_ys")
 
 

@@ -8,7 +8,7 @@ from rayflow.graph import dtypes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math
-from rayflow.ops.basic import stop_gradient
+from rayflow.ops.basic import identity, stop_gradient
 from rayflow.ops.build import convert_index, convert_to_tensor, renamed_argument
 
 __all__ = [
@@ -40,7 +40,8 @@ def moments(
         squares = math.squared_difference(wide, stop_gradient(mean))
         variance = math.reduce_mean(squares, axes, keepdims=keep, name="variance")
         if not keep:
-            mean = array.reshape_like(mean, variance)
+            # A moving average is named after its tensor, so TF1's checkpoints hold these names.
+            mean, variance = (identity(y, "Squeeze") for y in (array.reshape_like(mean, variance), variance))
         return math.cast(mean, x.dtype), math.cast(variance, x.dtype)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rayflow.graph import dtypes, shapes, stacks
 from rayflow.graph.composites import Composite
 from rayflow.graph.defaults import name_scope
@@ -164,12 +166,14 @@ def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
     """A SparseTensor that each run must feed, with a SparseTensorValue or a tuple of its three parts."""
     indices_name, values_name, shape_name = (name and f"{name}/{part}" for part in ("indices", "values", "shape"))
-    if isinstance(shape, (list, tuple)):
+    if isinstance(shape, (list, tuple, np.ndarray)):
         shape = [None if size == -1 else size for size in shape]
-    sizes = shapes.as_sizes(shape)
+    computed = isinstance(shape, Tensor)
+    sizes = array.shape_from_tensor(shape) if computed else shapes.as_sizes(shape)
     rank = None if sizes is None else len(sizes)
-    if shapes.is_known(sizes):
-        dense_shape = placeholder_with_default(convert_to_tensor(sizes, dtypes.int64), [rank], shape_name)
+    if computed or shapes.is_known(sizes):
+        default = math.cast(shape, dtypes.int64) if computed else convert_to_tensor(sizes, dtypes.int64)
+        dense_shape = placeholder_with_default(default, [rank], shape_name)
     else:
         dense_shape = placeholder(dtypes.int64, [rank], shape_name)
     values = placeholder(dtype, [None], values_name)

@@ -173,6 +173,10 @@ class Variable(Operand):
         return self._variable.name
 
     @property
+    def _shared_name(self) -> str:
+        return self.op.name
+
+    @property
     def op(self) -> Operation:
         """Its VariableV2 op."""
         return self._variable.op
