@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rayflow.graph import dtypes, nest
@@ -13,6 +13,7 @@ from rayflow.ops import array, basic, gradients, math
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 from rayflow.ops.variables import Variable, assign, assign_add, trainable_variables
+from rayflow.ops.variables.graph_state import state_of
 from rayflow.train.optimization.slots import create_filled_slot, create_slot
 
 __all__ = ["Optimizer"]
@@ -21,6 +22,12 @@ __all__ = ["Optimizer"]
 def _sum_repeated_rows(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
     distinct, positions = array.unique(indices)
     return math.unsorted_segment_sum(values, positions, array.size(distinct)), distinct
+
+
+class MinimizeOverride:
+    """What a graph's optimizers call in place of their own `minimize`, while an estimator has a strategy."""
+
+    minimize: Callable[[Optimizer, Tensor, Any, Any], Operation] | None = None
 
 
 class Optimizer:
@@ -58,6 +65,8 @@ class Optimizer:
         grad_loss: Any = None,
     ) -> Operation:
         """`compute_gradients`, then `apply_gradients`."""
+        if (override := state_of(get_default_graph(), MinimizeOverride).minimize) and grad_loss is None:
+            return override(self, convert_to_tensor(self._call_if_callable(loss)), global_step, var_list)
         grads_and_vars = self.compute_gradients(
             loss,
             var_list=var_list,
