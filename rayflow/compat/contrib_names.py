@@ -35,6 +35,7 @@ _PUBLIC: dict[str, list[Any]] = {
     "contrib.framework": [names_in("rayflow", "TensorSpec nest")],
     "contrib.learn.datasets.base": [names_in(_MNIST, "Datasets maybe_download")],
     "contrib.learn.datasets.mnist": [_MNIST],
+    "contrib.learn.io": [names_in("rayflow.learn.batches", "numpy_input_fn pandas_input_fn")],
     "contrib.learn.preprocessing": ["rayflow.compat.vocabulary"],
     "contrib.lookup": ["rayflow:lookup", "rayflow.ops.lookup"],
     "contrib.losses": [
@@ -92,6 +93,8 @@ PARTS: list[dict[str, list[Any]]] = [
     {
         "contrib.layers.python.layers.utils": ["rayflow:python.layers.utils"],
         "contrib.learn.python.learn": ["rayflow:contrib.learn"],
+        "contrib.learn.python.learn.estimators.estimator": ["rayflow:contrib.learn"],
+        "contrib.learn.python.learn.estimators.model_fn": ["rayflow:contrib.learn"],
         "contrib.legacy_seq2seq.python.ops.seq2seq": ["rayflow:contrib.legacy_seq2seq"],
         "contrib.training.python.training.hparam": ["rayflow:contrib.training"],
     },

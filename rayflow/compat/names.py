@@ -31,6 +31,8 @@ _CORE: dict[str, list[Any]] = {
     ],
     "app": [names_in("rayflow.compat.flags", "run"), names_in("rayflow", "flags")],
     "dtypes": [names_in("rayflow", _DTYPES)],
+    "estimator.export": [names_in("rayflow.learn.tf1", "ClassificationOutput PredictOutput RegressionOutput")],
+    "estimator.inputs": [names_in("rayflow.learn.batches", "numpy_input_fn pandas_input_fn")],
     "flags": ["rayflow.compat.flags", "absl.flags"],
     "gfile": [
         renamed_in(_GFILE, GFile="GFile", FastGFile="GFile", Open="GFile"),

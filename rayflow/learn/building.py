@@ -13,16 +13,21 @@ from rayflow.graph import nest
 from rayflow.graph.defaults import get_default_graph
 from rayflow.graph.tensors import Tensor
 from rayflow.ops.variables.graph_state import state_of
+from rayflow.queues.coordinator import Coordinator
+from rayflow.session import Session
+from rayflow.train.monitoring import jobs
+from rayflow.train.monitoring.hooks import SessionRunHook
 from rayflow.train.optimization.optimizer import MinimizeOverride, Optimizer
 
 
-class Input:
-    """The `features` and `labels` of the next batch, from what an input function has returned."""
+class Input(SessionRunHook):
+    """The `features` and `labels` of the next batch, from what an input function returned. It starts the dataset."""
+
+    labels: Any
 
     def __init__(self, returned: Any) -> None:
-        self._dataset = returned if isinstance(returned, Dataset) else None
-        if self._dataset is not None:
-            self._iterator = self._dataset.make_initializable_iterator()
+        self._iterator = returned.make_initializable_iterator() if isinstance(returned, Dataset) else None
+        if self._iterator is not None:
             returned = self._iterator.get_next()
         is_pair = isinstance(returned, list | tuple)
         if returned is None or (is_pair and len(returned) != 2):
@@ -34,12 +39,9 @@ class Input:
         parts = nest.flatten([self.features, self.labels])
         return [part for part in parts if isinstance(part, Tensor) and part.shape.ndims != 0]
 
-    def start_after(self, local_init_op: Any) -> Any:
-        """A local init op that starts the dataset too. Its functions may use the tables, so it comes last."""
-        if self._dataset is None:
-            return local_init_op
-        with get_default_graph().control_dependencies([local_init_op]):
-            return self._iterator.make_initializer(self._dataset)
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
+        if self._iterator is not None and not jobs.was_resumed(session):
+            session.run(self._iterator.initializer)
 
 
 @contextlib.contextmanager

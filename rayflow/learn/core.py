@@ -48,7 +48,8 @@ class Core:
         self._config = config.replace(model_dir=config.model_dir if model_dir is None else model_dir)
         if config.model_dir not in (None, self.model_dir):
             raise ValueError(f"model_dir is {self.model_dir!r} here, but {config.model_dir!r} in the config. Give one.")
-        self._model_fn, self._params = model_fn, copy.deepcopy({} if params is None else params)
+        self._model_fn = model_fn
+        self._params: Any = copy.deepcopy({} if params is None else params)
         self._weights: dict[str, Any] = {}
 
     @property
@@ -121,8 +122,8 @@ class Core:
             spec = self._call_model_fn(batch.features, None if mode == ModeKeys.PREDICT else batch.labels, mode)
         return batch, spec._replace(loss=losses.get(spec.loss, spec.loss))
 
-    def _scaffold(self, batch: Input, spec: EstimatorSpec) -> monitoring.Scaffold:
-        """The model function's scaffold, which also starts the input and loads the weights that are in memory."""
+    def _scaffold(self, spec: EstimatorSpec) -> monitoring.Scaffold:
+        """The model function's scaffold, which also loads the weights that are in memory."""
         own, config = spec.scaffold, self._config
 
         def load(scaffold: monitoring.Scaffold, sess: Session) -> None:
@@ -132,9 +133,6 @@ class Core:
                 if spec.mode != ModeKeys.TRAIN or variable.op.name in self._weights:
                     variable.load(self.get_variable_value(variable.op.name), sess)
 
-        local_init_op = own.local_init_op
-        if local_init_op is None:
-            local_init_op = own.get_or_default("local_init_op", GraphKeys.LOCAL_INIT_OP, own.default_local_init_op)
         saver = own.saver or own.get_or_default(
             "saver",
             GraphKeys.SAVERS,
@@ -143,8 +141,7 @@ class Core:
                 keep_checkpoint_every_n_hours=config.keep_checkpoint_every_n_hours,
             ),
         )
-        start = batch.start_after(local_init_op)
-        return monitoring.Scaffold(init_fn=load, local_init_op=start, saver=saver, copy_from_scaffold=own)
+        return monitoring.Scaffold(init_fn=load, saver=saver, copy_from_scaffold=own)
 
     def _session_config(self) -> ConfigProto:
         return self._config.session_config or ConfigProto(allow_soft_placement=True)
@@ -153,9 +150,9 @@ class Core:
         self, batch: Input, spec: EstimatorSpec, hooks: Hooks, checkpoint_path: Any
     ) -> monitoring.MonitoredSession:
         folder = None if checkpoint_path else self.model_dir
-        scaffold = self._scaffold(batch, spec)
+        scaffold = self._scaffold(spec)
         creator = monitoring.ChiefSessionCreator(scaffold, "", self._session_config(), folder, checkpoint_path)
-        return monitoring.MonitoredSession(creator, checked_hooks(hooks))
+        return monitoring.MonitoredSession(creator, [batch, *checked_hooks(hooks)])
 
     # The three modes
 
@@ -179,7 +176,7 @@ class Core:
             return
         with self._new_graph() as graph, graph.device(self._config.device_fn):
             batch, spec = self._build(input_fn, ModeKeys.TRAIN)
-            scaffold = self._scaffold(batch, spec)
+            scaffold = self._scaffold(spec)
             hooks = [*checked_hooks(hooks), *spec.training_hooks, *spec.training_chief_hooks]
             if remaining is not None:
                 _warn_if_the_step_stands_still()
@@ -188,7 +185,7 @@ class Core:
             total = min(filter(None, limits), default=None)
             progress = ProgressHook(spec.loss, total, self._config.log_step_count_steps, verbose)
             weights = monitoring.FinalOpsHook(None if self.model_dir else _by_name(variables.global_variables()))
-            hooks = [monitoring.NanTensorHook(spec.loss), progress, *hooks, weights]
+            hooks = [batch, monitoring.NanTensorHook(spec.loss), progress, *hooks, weights]
             hooks += self._writing_hooks(spec, scaffold, hooks, list(listeners or ()))
             creator = monitoring.ChiefSessionCreator(scaffold, "", self._session_config(), self.model_dir)
             with contextlib.closing(progress), monitoring.MonitoredSession(creator, hooks) as sess:
@@ -223,7 +220,7 @@ class Core:
             batch, spec = self._build(input_fn, ModeKeys.EVAL)
             if taken := spec.eval_metric_ops.keys() & {"loss", "global_step"}:
                 raise ValueError(f"A metric cannot be named {taken.pop()!r}, since the estimator gives that itself.")
-            # Over arrays, the result must not depend on how they are cut. TF1 counts each of an input_fn's batches once.
+            # Over arrays, the result must not depend on how they are cut. For an input_fn, TF1 counts batches.
             rows = array.shape(batch.tensors()[0])[0] if isinstance(input_fn, Batches) else None
             pairs = {**spec.eval_metric_ops, "loss": metrics.mean(spec.loss, rows)}
             update = group(*[update for _, update in pairs.values()])

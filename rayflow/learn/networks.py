@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from rayflow import layers, metrics, nn, train
-from rayflow import math as ops
+from rayflow import layers, train
 from rayflow.graph import dtypes
 from rayflow.learn.specs import EstimatorSpec, ModeKeys
-from rayflow.ops import array, variables
+from rayflow.ops import array, metrics, nn, variables
+from rayflow.ops import math as ops
 from rayflow.ops.math import cast
 
-ACTIVATIONS: dict[str, Callable[..., Any]] = {"relu": nn.relu, "elu": nn.elu, "tanh": nn.tanh, "sigmoid": nn.sigmoid}
+ACTIVATIONS: dict[str, Callable[..., Any]] = {"relu": nn.relu, "elu": nn.elu, "tanh": ops.tanh, "sigmoid": ops.sigmoid}
 OPTIMIZERS: dict[str, Callable[[float], Any]] = {
     "adam": train.AdamOptimizer,
     "adagrad": train.AdagradOptimizer,

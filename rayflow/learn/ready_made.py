@@ -36,6 +36,7 @@ class _ReadyMade(BaseEstimator):
     hidden_units: Sequence[int] = ()
     activation = "relu"
     dropout = 0.0
+    _model: Core
 
     def __init__(
         self,
@@ -105,10 +106,10 @@ class _ReadyMade(BaseEstimator):
         is_new = not (partial and self.__sklearn_is_fitted__())
         if is_new:
             for name in ("_model", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         if not callable(x):
             x, y = self._checked(x, y, reset=is_new)
-        network = self._new_network(None if callable(x) else x, y, classes) if is_new else self._model._model_fn
+        network: Any = self._new_network(None if callable(x) else x, y, classes) if is_new else self._model._model_fn
         if callable(x):
             input_fn, arrays = x, []
         else:
@@ -131,7 +132,7 @@ class _ReadyMade(BaseEstimator):
         self._model = Core(network, None, None, None)
         self._model._weights = {name: model.get_variable_value(name) for name in model.get_variable_names()}
         self.n_steps_ = self._model._step()
-        self.n_features_in_ = network.features or len(self._model._weights["features/mean"])
+        self.n_features_in_ = network.features = len(self._model._weights["features/mean"])
         return self
 
     def _classes(self) -> list[Any]:
@@ -190,7 +191,7 @@ def _claim(model_dir: str, settings: str, arrays: list[Any]) -> None:
     if latest_checkpoint(model_dir) is None:
         make_folder(storage.join(model_dir, _RECORD))
         folder.replace(_RECORD, record)
-    elif _RECORD not in folder.names() or folder.read(_RECORD) != record:
+    elif folder.info(_RECORD) is None or folder.read_whole(_RECORD, 4096) != record:
         raise ValueError(
             f"{model_dir} holds a model that was fitted on other data or with other parameters. Give each fit a "
             "model_dir of its own, and none to a search or a cross-validation."
@@ -258,7 +259,10 @@ class _Regressor(RegressorMixin, _ReadyMade):
     def _new_network(self, x: np.ndarray | None, y: Any, classes: Any) -> Network:
         network = super()._new_network(x, y, classes)
         if x is not None:
-            network.target_shape, network.moments["targets"] = y.shape[1:], _moments(self._labels(y).reshape(len(y), -1))
+            network.target_shape, network.moments["targets"] = (
+                y.shape[1:],
+                _moments(self._labels(y).reshape(len(y), -1)),
+            )
         return network
 
     def _labels(self, y: np.ndarray) -> np.ndarray:

@@ -43,8 +43,9 @@ class WarmStartSettings(NamedTuple):
         else:
             chosen = [found for scope in wanted or () for found in get_collection(GraphKeys.GLOBAL_VARIABLES, scope)]
         for variable in chosen:
-            name = variable._save_slice_info.full_name if variable._save_slice_info else variable.op.name
-            init_from_checkpoint(self.ckpt_to_initialize_from, {earlier.get(name, name): [variable]})
+            part = variable._save_slice_info
+            name, target = (part.full_name, [variable]) if part else (variable.op.name, variable)
+            init_from_checkpoint(self.ckpt_to_initialize_from, {earlier.get(name, name): target})
 
 
 class Estimator(Core):

@@ -61,7 +61,7 @@ class TrainingLogHook(SessionRunHook):
         self._timers.clear()
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
-        run = self._runs and self._runs.describe(run_context.original_args)
+        run = self._runs.describe(run_context.original_args) if self._runs else None
         if run is None:
             return None
         due: dict[str, Any] = {tag: loss for tag, loss in run.losses.items() if self._is_due(tag, self._next_step)}
