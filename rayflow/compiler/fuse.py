@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from rayflow.compiler.ir import Block, Node, Value, blocks_within
+from rayflow.compiler.ir import Block, Node, Value, blocks_within, use_counts
 from rayflow.graph import dtypes
 from rayflow.graph.registry import Effect
 
@@ -35,10 +35,8 @@ _LIKELY_SIZE = 64
 
 def fuse(share: Block) -> None:
     """Fuse in every block of one device's share of a step."""
-    blocks = list(blocks_within(share))
-    uses = Counter(value for block in blocks for node in block.nodes for value in node.inputs)
-    uses.update(value for block in blocks for value in block.results)
-    for block in blocks:
+    uses = use_counts(share)
+    for block in blocks_within(share):
         block.nodes = [node for group in _groups(block.nodes) for node in _fused(group, uses)]
 
 

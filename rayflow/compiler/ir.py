@@ -14,6 +14,7 @@ A block uses the values of the blocks around it directly.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -86,6 +87,14 @@ def blocks_within(block: Block) -> Iterator[Block]:
     for node in block.nodes:
         for inner in node.blocks:
             yield from blocks_within(inner)
+
+
+def use_counts(block: Block) -> Counter[Value]:
+    """How often each value is an input or a result, in the block and those inside it."""
+    blocks = list(blocks_within(block))
+    uses = Counter(value for inner in blocks for node in inner.nodes for value in node.inputs)
+    uses.update(value for inner in blocks for value in inner.results)
+    return uses
 
 
 def values_used(node: Node) -> list[Value]:

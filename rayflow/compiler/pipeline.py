@@ -13,6 +13,7 @@ from rayflow.compiler.program import Program
 from rayflow.compiler.reads import order_reads
 from rayflow.compiler.schedule import schedule
 from rayflow.compiler.simplify import simplify
+from rayflow.compiler.splits import split_early
 from rayflow.placement.placer import Placer
 
 # Placement comes before these, so that an op which is folded away still has its request checked and logged.
@@ -30,6 +31,7 @@ def compile_step(step: Block, placer: Placer, on_placed: Callable[[Block], None]
     shares = partition(step)
     programs = {}
     for device, share in shares.items():
+        split_early(share)
         fuse(share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
         given = set(share.results)

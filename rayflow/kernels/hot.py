@@ -16,10 +16,12 @@ import numpy as np
 
 # What a compiled form takes for granted: the type, dtype, shape and strides of each argument.
 _Signature: TypeAlias = tuple[Any, ...]
+_Plan: TypeAlias = Callable[[tuple[Any, ...]], Any]
 
 # The operands and temporaries of one block stay in the processor's cache.
 _BLOCK = 16_384
 _MAX_SIGNATURES = 1024
+_MAX_EXAMPLES = 64
 _SECONDS_FOR_A_TRIP = 2e-7
 _NUMPY_VALUES = (np.ndarray, np.generic)
 
@@ -62,33 +64,54 @@ class Tiers:
     trial_calls = 0
 
     def __init__(self) -> None:
-        self.plans: dict[_Signature, Callable[[tuple[Any, ...]], Any] | None] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        """Start again from NumPy."""
+        self._plans: dict[_Signature, _Plan | None] = {}
         self._spent: dict[_Signature, float] = {}
+        # For the latest compiled forms, a quicker way to find them than by signature.
+        self._examples: list[Any] = []
+        self._recognize: Callable[[tuple[Any, ...]], _Plan | None] = _unrecognized
 
     def __getstate__(self) -> dict[str, Any]:
         """Compiled code stays in its process."""
-        return vars(self) | {"plans": {}}
+        return vars(self) | vars(Tiers())
 
-    def run_cold(self, signature: _Signature, function: Callable[[Any], Any], arguments: tuple[Any, ...]) -> Any:
-        """Call `function` as it is."""
-        if signature in self.plans:
-            return function(arguments)
+    def run(self, function: _Plan, arguments: tuple[Any, ...]) -> Any:
+        """Call `function` or its compiled form."""
+        signature = tuple(
+            [(type(x), x.dtype, x.shape, x.strides) if isinstance(x, _NUMPY_VALUES) else x for x in arguments]
+        )
+        return self.run_as(signature, function, arguments)
+
+    def run_as(self, signature: _Signature, function: _Plan, arguments: tuple[Any, ...]) -> Any:
+        """The same, for arguments that have this signature."""
+        if signature in (plans := self._plans):
+            return (plans[signature] or function)(arguments)
         start = perf_counter()
         results = function(arguments)
         self.note(signature, perf_counter() - start, function, arguments, results)
         return results
 
-    def note(self, signature: _Signature, seconds: float, *call: Any) -> None:
-        """Count the time of a call, given as function, arguments and results. Compile it if that is due."""
+    def note(self, signature: _Signature, seconds: float, function: _Plan, arguments: Any, results: Any) -> None:
+        """Count the time of a call. Compile it if that is due."""
         if len(self._spent) >= _MAX_SIGNATURES:
-            self.plans, self._spent = {}, {}
+            self.forget()
         # The first call counts for nothing, since it may be the only one.
         spent = self._spent[signature] = self._spent.get(signature, -seconds) + seconds
         if budget.allows(spent - self.trial_calls * seconds, now := perf_counter()):
-            from rayflow.kernels.native import plans
+            from rayflow.kernels.native import plans, recognition
 
-            self.plans[signature] = plans.attempt(getattr(plans, self.planner), *call)
+            plan = self._plans[signature] = plans.attempt(getattr(plans, self.planner), function, arguments, results)
+            if plan:
+                self._examples = [(recognition.Example(arguments), plan), *self._examples[: _MAX_EXAMPLES - 1]]
+                self._recognize = recognition.recognizer(self._examples)
             budget.charge(perf_counter() - now)
+
+
+def _unrecognized(arguments: tuple[Any, ...]) -> None:
+    return None
 
 
 def positions(array: Any) -> Sequence[Any]:
@@ -118,13 +141,12 @@ class HotLoop(Tiers):
         return self.__qualname__  # type: ignore[attr-defined]
 
     def __call__(self, *arguments: Any) -> None:
-        signature = tuple(
-            [(type(x), x.dtype, x.shape, x.strides) if isinstance(x, _NUMPY_VALUES) else x for x in arguments]
-        )
-        if plan := self.plans.get(signature):
+        if plan := self._recognize(arguments):
             plan(arguments)
+        elif isinstance(arguments[0], np.ndarray):
+            self.run(self._function, arguments)
         else:
-            self.run_cold(signature, self._function, arguments)
+            self._function(arguments)
 
 
 class HotProduct(HotLoop):
@@ -132,6 +154,24 @@ class HotProduct(HotLoop):
 
     planner = "product"
     trial_calls = 12
+
+
+class HotRows(HotLoop):
+    """A decorator for a loop that applies an elementwise rule to some rows of matrices, one index after the other.
+
+    It takes a vector of valid indices, the rule, how many matrices there are, and then the rule's arguments: those
+    matrices, which are contiguous; one more, with a row for each index; and scalars. One compiled form serves any
+    number of indices, since that seldom stays the same.
+    """
+
+    planner = "on_rows"
+
+    def __call__(self, indices: Any, rule: Callable[..., None], count: int, *operands: Any) -> None:  # type: ignore[override]
+        if not isinstance(indices, np.ndarray):
+            return self._function((indices, rule, count, *operands))
+        operands = (*operands[:count], np.ascontiguousarray(operands[count]), *operands[count + 1 :])
+        signature = (rule, operands[0].shape[1], *[(type(x), x.dtype) for x in operands])
+        return self.run_as(signature, self._function, (np.ascontiguousarray(indices, np.int64), rule, count, *operands))
 
 
 @HotLoop
@@ -146,10 +186,8 @@ class FusedOps(Tiers):
     planner = "with_results"
 
     def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        signature = tuple([(type(x), x.dtype, x.shape, x.strides) for x in arguments])
-        if plan := self.plans.get(signature):
-            return plan(arguments)
-        return self.run_cold(signature, function, arguments)
+        plan = self._recognize(arguments)
+        return plan(arguments) if plan else self.run(function, arguments)
 
 
 class ScalarTrips(Tiers):
@@ -164,8 +202,8 @@ class ScalarTrips(Tiers):
 
     def __call__(self, trip: Callable[..., Any], *arguments: Any) -> Sequence[Any]:
         signature = tuple([(x.dtype, x.shape) for x in arguments])
-        if plan := self.plans.get(signature):
+        if plan := self._plans.get(signature):
             return plan(arguments)
-        if signature not in self.plans:
+        if signature not in self._plans:
             self.note(signature, _SECONDS_FOR_A_TRIP * self.INTERVAL, trip, arguments, ())
         return arguments[: self._carried]

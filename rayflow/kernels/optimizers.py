@@ -6,7 +6,7 @@ A rule changes a Variable and its slots in place. It takes them and the gradient
 
 from __future__ import annotations
 
-import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from rayflow.kernels.hot import HotLoop, positions
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.rows import update_rows
 from rayflow.kernels.variable_parts import check_indices
 from rayflow.kernels.variables import VariableState
 
@@ -45,8 +46,12 @@ def _momentum_loop(
             var[at] -= velocity * rate
 
 
-def _momentum(var: Array, accum: Array, grad: Array, rate: Array, momentum: Array, *, use_nesterov: bool) -> None:
-    _momentum_loop(var, accum, grad, rate, momentum, _tiny(var), use_nesterov)
+def _momentum(var: Array, accum: Array, grad: Array, rate: Array, momentum: Array) -> None:
+    _momentum_loop(var, accum, grad, rate, momentum, _tiny(var), False)
+
+
+def _nesterov(var: Array, accum: Array, grad: Array, rate: Array, momentum: Array) -> None:
+    _momentum_loop(var, accum, grad, rate, momentum, _tiny(var), True)
 
 
 @HotLoop
@@ -198,15 +203,9 @@ def _update_rows(
         raise ValueError(f"The indices of a sparse gradient must be a vector, but have shape {indices.shape}.")
     check_indices(variables[0], indices)
     _check_gradient(variables[0], grad, indices.shape + variables[0].buffer.shape[1:])
-    settings = _scalars(scalars)
-    buffers = [variable.writable() for variable in variables]
-    # An index that is repeated must see its own earlier update.
-    distinct = np.unique(indices).size == indices.size
-    for batch in [slice(None)] if distinct else [slice(at, at + 1) for at in range(indices.size)]:
-        parts = [buffer.take(indices[batch], axis=0) for buffer in buffers]
-        rule(*[part.ravel() for part in parts], grad[batch].ravel(), *settings)
-        for buffer, part in zip(buffers, parts, strict=True):
-            buffer[indices[batch]] = part
+    settings, width = _scalars(scalars), math.prod(grad.shape[1:])
+    matrices = [variable.writable().reshape(len(variable.buffer), width) for variable in variables]
+    update_rows(indices, rule, len(matrices), *matrices, grad.reshape(len(grad), width), *settings)
 
 
 # For each op, the number of its Variables, of the scalars before its gradient, and of those after.
@@ -224,7 +223,7 @@ def _define(name: str, rule: Callable[..., None], variables: int, before: int, a
             return _under_locks(update, inputs[:variables], rule, *inputs[start:end], *scalars)
 
         def apply_momentum(*inputs: Any, use_nesterov: bool) -> Array:
-            return apply(*inputs, rule=functools.partial(rule, use_nesterov=use_nesterov))
+            return apply(*inputs, rule=_nesterov if use_nesterov else _momentum)
 
         kernel(op_type)(apply_momentum if rule is _momentum else apply)
         LAYOUTS[op_type] = variables, before, after

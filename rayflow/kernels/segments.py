@@ -10,9 +10,7 @@ import numpy as np
 
 from rayflow.kernels.precision import float_info, widened
 from rayflow.kernels.registry import Array, kernel
-
-# From this many elements in a row, moving whole rows is quicker than `ufunc.at`.
-_WIDE_ROW = 16
+from rayflow.kernels.rows import combine_rows
 
 
 def _rows_and_ids(data: Array, ids: Array, count: int) -> tuple[Array, Array]:
@@ -27,18 +25,6 @@ def _rows_and_ids(data: Array, ids: Array, count: int) -> tuple[Array, Array]:
     return rows, ids
 
 
-def _combine_into(result: Array, ufunc: np.ufunc, rows: Array, ids: Array) -> None:
-    width = rows.shape[1]
-    if width >= _WIDE_ROW:
-        # Ids mostly occur once, so each id's first row goes in at one stroke and only the repeats are left.
-        distinct, first = np.unique(ids, return_index=True)
-        result[distinct] = rows[first]
-        rows, ids = np.delete(rows, first, 0), np.delete(ids, first)
-    # `ufunc.at` has a quick loop for vectors only.
-    positions = ids.astype(np.intp)[:, None] * width + np.arange(width)
-    ufunc.at(result.reshape(-1), positions.reshape(-1), rows.reshape(-1))
-
-
 def _finite_limits(dtype: np.dtype) -> Any:
     return np.iinfo(dtype) if dtype.kind in "iu" else float_info(dtype)
 
@@ -51,7 +37,7 @@ def _unsorted(ufunc: np.ufunc, empty_value: Callable[[np.dtype], Any]) -> Callab
         rows, kept_ids = _rows_and_ids(data, ids, count)
         shape = (count, rows.shape[1])
         result = np.full(shape, fill, data.dtype) if fill else np.zeros(shape, data.dtype)
-        _combine_into(result, ufunc, rows, kept_ids)
+        combine_rows(ufunc, result, kept_ids, rows)
         return result.reshape(count, *data.shape[ids.ndim :])
 
     return combine

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from rayflow.kernels.array.slicing import slice_key
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.rows import combine_rows
 from rayflow.kernels.variables import VariableState
 
 # Changes the given rows of a matrix, one row of updates after the other.
@@ -30,18 +32,9 @@ def _replace(matrix: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     matrix[rows] = updates
 
 
-def _with(ufunc: np.ufunc) -> _Combine:
-    def combine(matrix: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
-        # `at` is many times faster on vectors than on matrices.
-        width = matrix.shape[1]
-        ufunc.at(matrix.reshape(-1), (rows[:, None] * width + np.arange(width)).ravel(), updates.ravel())
-
-    return combine
-
-
 def _divide(matrix: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
     if matrix.dtype.kind not in "iu":
-        _with(np.divide)(matrix, rows, updates)
+        combine_rows(np.divide, matrix, rows, updates)
         return
     if not updates.all():
         raise ValueError("Integer division by zero: the updates of scatter_div must not hold a 0.")
@@ -88,15 +81,15 @@ def _coordinate_kernel(op_type: str, combine: _Combine) -> None:
 
 
 _row_kernel("ScatterUpdate", _replace)
-_row_kernel("ScatterAdd", _with(np.add))
-_row_kernel("ScatterSub", _with(np.subtract))
-_row_kernel("ScatterMul", _with(np.multiply))
+_row_kernel("ScatterAdd", partial(combine_rows, np.add))
+_row_kernel("ScatterSub", partial(combine_rows, np.subtract))
+_row_kernel("ScatterMul", partial(combine_rows, np.multiply))
 _row_kernel("ScatterDiv", _divide)
-_row_kernel("ScatterMin", _with(np.minimum))
-_row_kernel("ScatterMax", _with(np.maximum))
+_row_kernel("ScatterMin", partial(combine_rows, np.minimum))
+_row_kernel("ScatterMax", partial(combine_rows, np.maximum))
 _coordinate_kernel("ScatterNdUpdate", _replace)
-_coordinate_kernel("ScatterNdAdd", _with(np.add))
-_coordinate_kernel("ScatterNdSub", _with(np.subtract))
+_coordinate_kernel("ScatterNdAdd", partial(combine_rows, np.add))
+_coordinate_kernel("ScatterNdSub", partial(combine_rows, np.subtract))
 
 
 @kernel("StridedSliceAssign")

@@ -31,7 +31,7 @@ class Heat:
     def _set(self, budget):
         self._patch.setattr(hot, "budget", budget)
         for loop in hot.shared_loops:
-            self._patch.setattr(loop, "plans", {})
+            loop.forget()
 
     def never(self):
         self._set(hot.Budget(wait=math.inf))

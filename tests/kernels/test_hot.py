@@ -1,4 +1,5 @@
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -38,6 +39,56 @@ def test_compiled_updates_give_the_same_bits(heat, make_optimizer, dtype):
     assert heat.compiled_calls >= 9
 
 
+@pytest.mark.parametrize("make_optimizer", [*OPTIMIZERS, lambda: tf.train.FtrlOptimizer(0.1)])
+def test_compiled_updates_of_some_rows_give_the_same_bits(heat, make_optimizer):
+    def train():
+        generator = np.random.default_rng(0)
+        with tf.Graph().as_default(), tf.Session() as sess:
+            table, ids = tf.Variable(generator.normal(size=[50, 3, 7]).astype("f")), tf.placeholder(tf.int32, [None])
+            step = make_optimizer().minimize(tf.reduce_sum(tf.gather(table, ids[::2]) ** 3))
+            sess.run(tf.global_variables_initializer())
+            for count in (80, 0, 1, 200, 33):
+                sess.run(step, {ids: generator.integers(50, size=count)})
+            with pytest.raises(tf.errors.InvalidArgumentError, match=r"50 is not in \[0, 50\)"):
+                sess.run(step, {ids: [50]})
+            return sess.run(tf.global_variables())
+
+    heat.check_same_bits(train)
+    assert heat.compiled_calls >= 9
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
+@pytest.mark.parametrize("kind", ["add", "sub", "mul", "min", "max"])
+def test_compiled_scatters_take_repeated_indices_in_order(heat, kind, dtype):
+    generator, indices = np.random.default_rng(0), tf.placeholder(tf.int64)
+    updates = generator.normal(size=[300, 40]) * 3
+    updates[::3, :5], updates[1::3, :5], updates[7, 5:7] = 0.0, -0.0, np.nan if dtype != np.int32 else 0
+    updates[:, 0] = generator.choice([0.0, -0.0], 300)
+    table = tf.Variable(np.zeros([9, 40], dtype) + (kind == "mul"))
+    scattered = getattr(tf, f"scatter_{kind}")(table, indices, updates.astype(dtype))
+
+    def scatter(ids):
+        sess.run(table.initializer)
+        return sess.run([scattered], {indices: ids})
+
+    with tf.Session() as sess:
+        heat.check_same_bits(partial(scatter, generator.integers(9, size=300)))
+        with pytest.raises(tf.errors.InvalidArgumentError, match="The index -1 is not in"):
+            scatter(np.full(300, -1))
+
+
+def test_a_compiled_form_is_used_only_for_arguments_like_its_own(heat):
+    heat.at_once()
+    source = np.arange(48.0).reshape(4, 12)
+    sources = [source[:, :6], source[:, 6:].copy(), source[:, ::2], source[0, :6], source[0, 1], np.array(3.0)]
+    for _ in range(3):
+        for each in [*sources, source[:, :6].astype(np.int64), np.float32(2)]:
+            target = np.zeros((4, 6))
+            hot.copy(target, each)
+            np.testing.assert_array_equal(target, np.broadcast_to(each, (4, 6)))
+    assert heat.compiled_calls == 14
+
+
 def test_the_budget_waits_and_then_spreads_the_compiling_out():
     budget = hot.Budget(wait=1, worth=0.01, patience=4)
     assert not budget.allows(spent=1, now=100)
@@ -69,13 +120,13 @@ def test_the_cache_is_private_and_what_is_damaged_or_open_to_others_is_not_run(r
         return int(run_python(SCRIPT, os.environ | {"XDG_CACHE_HOME": str(tmp_path)})[0])
 
     folder = tmp_path / "rayflow" / "loops"
-    assert compilations() == 2
+    assert compilations() == 3
     files = list(folder.iterdir())
-    assert [path.stat().st_mode & 0o077 for path in (folder, *files)] == [0, 0, 0]
+    assert [path.stat().st_mode & 0o077 for path in (folder, *files)] == [0] * 4
     files[0].write_bytes(files[0].read_bytes()[:-9])
     assert compilations() == 1
     folder.chmod(0o777)
-    assert compilations() == 2
+    assert compilations() == 3
 
 
 def test_a_short_script_does_not_load_the_compiler(run_python):

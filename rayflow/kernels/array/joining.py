@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from typing import Any
 
@@ -35,16 +36,14 @@ def concat(*inputs: Array, xp: Any) -> Array:
 
 @kernel("Split", many=True)
 def split(axis: Array, value: Array, *, num_split: int) -> list[Array]:
-    at = normalize_axis_index(int(axis), value.ndim)
-    return _cut(value, even_sizes(value.shape[at], num_split), at)
+    return [value[key] for key in _piece_keys(value.shape, int(axis), num_split)]
 
 
 @kernel("SplitV", many=True)
 def split_by_sizes(value: Array, size_splits: Array, axis: Array, *, num_split: int) -> list[Array]:
     if size_splits.shape != (num_split,):
         raise ValueError(f"tf.split needs {num_split} sizes, one for each piece, but got {size_splits}.")
-    at = normalize_axis_index(int(axis), value.ndim)
-    return _cut(value, piece_sizes(value.shape[at], size_splits.tolist()), at)
+    return [value[key] for key in _piece_keys(value.shape, int(axis), tuple(size_splits.tolist()))]
 
 
 def even_sizes(total: int, count: int) -> list[int]:
@@ -62,6 +61,12 @@ def piece_sizes(total: int, sizes: list[int]) -> list[int]:
     return resolved
 
 
-def _cut(value: Array, sizes: list[int], axis: int) -> list[Array]:
-    before = (slice(None),) * axis
-    return [value[*before, start:stop] for start, stop in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
+@functools.lru_cache(256)
+def _piece_keys(shape: tuple[int, ...], axis: int, count_or_sizes: int | tuple[int, ...]) -> list[tuple[slice, ...]]:
+    axis = normalize_axis_index(axis, len(shape))
+    if isinstance(count_or_sizes, tuple):
+        sizes = piece_sizes(shape[axis], list(count_or_sizes))
+    else:
+        sizes = even_sizes(shape[axis], count_or_sizes)
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    return [(*[slice(None)] * axis, slice(start, stop)) for start, stop in bounds]

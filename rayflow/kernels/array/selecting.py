@@ -33,19 +33,28 @@ def select_broadcasting(condition: Array, x: Array, y: Array, *, xp: Any) -> Arr
     return xp.where(condition, x, y)
 
 
-@kernel("UniqueWithCounts")
-def unique_with_counts(x: Array, *, out_idx: Any) -> tuple[Array, Array, Array]:
-    if x.ndim != 1:
-        raise ValueError(f"tf.unique takes a vector, not shape {x.shape}. Flatten it with tf.reshape(x, [-1]).")
-    _, first, inverse, counts = np.unique(x, True, True, True, equal_nan=False)
-    # NumPy sorts the values, and TF1 keeps them in the order of their first appearance.
-    order = np.argsort(first)
-    return x[first[order]], np.argsort(order).astype(out_idx)[inverse], counts[order].astype(out_idx)
-
-
 @kernel("Unique")
 def unique(x: Array, *, out_idx: Any) -> tuple[Array, Array]:
-    return unique_with_counts(x, out_idx=out_idx)[:2]
+    if x.ndim != 1:
+        raise ValueError(f"tf.unique takes a vector, not shape {x.shape}. Flatten it with tf.reshape(x, [-1]).")
+    order, numbers = x.argsort(), np.arange(len(x))
+    ordered, run_starts = x[order], numbers.copy()
+    run_starts[1:] *= ordered[1:] != ordered[:-1]
+    # For each element, where its run of equal ones starts when they are sorted, and then where it first appears.
+    runs, firsts = np.empty_like(numbers), np.full(len(x), len(x))
+    runs[order] = np.maximum.accumulate(run_starts)
+    np.minimum.at(firsts, runs, numbers)
+    firsts = firsts[runs]
+    # TF1 keeps the values in the order of their first appearance.
+    kept, positions = (firsts == numbers).nonzero()[0], np.empty(len(x), out_idx)
+    positions[kept] = numbers[: len(kept)]
+    return x[kept], positions[firsts]
+
+
+@kernel("UniqueWithCounts")
+def unique_with_counts(x: Array, *, out_idx: Any) -> tuple[Array, Array, Array]:
+    values, positions = unique(x, out_idx=out_idx)
+    return values, positions, np.bincount(positions).astype(out_idx)
 
 
 def _rows(data: Array, labels: Array, what: str) -> Array:

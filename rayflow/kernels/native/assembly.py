@@ -23,17 +23,17 @@ ELEMENT_TYPES = {
 class Assembly:
     """The lines of a function. Sizes, offsets and counters are 64-bit integers, and offsets count bytes."""
 
-    def __init__(self, parameters: str) -> None:
-        self._parameters = parameters
+    def __init__(self, parameters: str, result: str = "void") -> None:
+        self._parameters, self._result = parameters, result
         self._numbers = itertools.count()
         self._declarations: dict[str, None] = {}
         self._variables: list[str] = []
         self._lines: list[str] = []
 
-    def text(self) -> str:
-        """The finished module."""
-        header = f"define void {ENTRY}({self._parameters}) nounwind {{"
-        return "\n".join([*self._declarations, header, *self._variables, *self._lines, "ret void", "}"])
+    def text(self, result: str = "") -> str:
+        """The finished module, whose function ends by returning `result`."""
+        header, end = f"define {self._result} {ENTRY}({self._parameters}) nounwind {{", f"ret {self._result} {result}"
+        return "\n".join([*self._declarations, header, *self._variables, *self._lines, end, "}"])
 
     def do(self, instruction: str) -> None:
         """Add an instruction that has no result."""
@@ -82,7 +82,15 @@ class Assembly:
         """Change entry `at` of such a table."""
         self.do(f"store {kind} {value}, ptr {self.moved(address, at, 8)}")
 
+    def prefetch(self, address: str) -> None:
+        """Start to bring what is at any address, valid or not, into the cache."""
+        self.intrinsic("void", "prefetch.p0", ("ptr", address), ("i32", 0), ("i32", 3), ("i32", 1))
+
     # Control flow
+
+    def leave(self, instruction: str) -> None:
+        """Add a jump or a return, like `break`."""
+        self.do(f"{instruction}\nunreached{next(self._numbers)}:")
 
     @contextmanager
     def when(self, condition: str) -> Iterator[None]:

@@ -21,6 +21,8 @@ _MAX_PARTS = 64
 # A table starts with the loop's address, the most parts worth making, and the addresses of the two symbols below.
 _HEADER_WORDS = 4
 _JOB_WORDS = 4
+# The words of `PyArrayObject`, from NumPy's C interface, that follow the header of every Python object.
+DATA, RANK, SIZES, STRIDES, _BASE, DTYPE = range(6)
 
 # A symbol is also looked for in the libraries that NumPy's own is linked with.
 _numpy = ctypes.CDLL(np._core._multiarray_umath.__file__)  # type: ignore[attr-defined]
@@ -49,13 +51,22 @@ class Part(Assembly):
 
         Right after the header that all Python objects have, a NumPy scalar holds its value and an array its address.
         """
-        item = self.word(self.moved(self._operands, tuple.__basicsize__), at, "ptr")
-        field = self.moved(item, object.__basicsize__)
-        return self.word(field, 0, "ptr") if is_array else field
+        return self.word(self._fields(at), DATA, "ptr") if is_array else self._fields(at)
+
+    def length(self, at: int) -> str:
+        """The size of an operand's first axis."""
+        return self.word(self.word(self._fields(at), SIZES, "ptr"), 0)
+
+    def _fields(self, at: int) -> str:
+        return self.moved(self.word(self.moved(self._operands, tuple.__basicsize__), at, "ptr"), object.__basicsize__)
 
     def setting(self, at: Word, kind: str = "i64") -> str:
         """One of the numbers that `Launch` was given."""
         return self.word(self._table, self.integer("add", at, _HEADER_WORDS), kind)
+
+    def is_mine(self, number: str) -> str:
+        """Whether this part has `number`, when numbers are dealt out in turn."""
+        return self.integer("icmp eq", self.integer("urem", number, self._parts), self.part)
 
     def share(self, count: Word) -> tuple[str, str]:
         """Where this part's share of `count` things starts and ends."""

@@ -27,8 +27,6 @@ _MAX_TRIAL_ELEMENTS = 2**24
 # Two orders may give one element the same bits by chance, but hardly so many times over.
 _TRIALS = 6
 _MAX_ROWS_IN_A_RUN = 512
-# So few rows do not repay the copying of a panel.
-_FEW_ROWS = 132
 _MULTIPLICATIONS_FOR_A_THREAD = 200_000
 # Timings are noisy, and the compiled form is usually the quicker.
 _TOLERATED_SLOWNESS = 1.15
@@ -131,11 +129,8 @@ class _Product:
         rows_in_a_run = -(-rows // (runs * tile.rows)) * tile.rows
         runs = -(-rows // rows_in_a_run)
         stride = right.strides[-1 if tile.transposed else -2]
-        in_place = int(rows_in_a_run <= _FEW_ROWS)
         starts = np.cumsum([0, *map(len, tables[:-1])]).tolist()
-        self._settings = Settings(
-            others * runs, 0, 0, rows, columns, panels, runs, rows_in_a_run, stride, 0, in_place, *starts
-        )
+        self._settings = Settings(others * runs, 0, 0, rows, columns, panels, runs, rows_in_a_run, stride, 0, *starts)
 
     def plant_underflow(self, left: np.ndarray, right: np.ndarray) -> None:
         """Make the first element of the product underflow, so that it shows the sign of BLAS's zero."""

@@ -11,7 +11,7 @@ from rayflow.kernels.native.arithmetic import is_call, write_term
 from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors
 from rayflow.kernels.native.launching import Launch, Part
 from rayflow.kernels.native.matching import matched
-from rayflow.kernels.native.sweeps import sweep
+from rayflow.kernels.native.sweeps import Rows, Stores, sweep
 from rayflow.kernels.native.tracing import Symbol, Trace, UnsupportedError, needed_for
 
 Plan: TypeAlias = Callable[[tuple[Any, ...]], Any]
@@ -25,7 +25,7 @@ def attempt(planner: Callable[..., Plan], function: _Function, arguments: tuple[
     """What one of the planners below makes of a call, or None if it is to stay with NumPy."""
     try:
         return planner(function, arguments, results)
-    except UnsupportedError:
+    except (UnsupportedError, MemoryError):
         return None
 
 
@@ -33,14 +33,17 @@ def _symbols(trace: Trace, arguments: Sequence[Any]) -> list[Any]:
     return [trace.operand(at, x) if hasattr(x, "dtype") else x for at, x in enumerate(arguments)]
 
 
-def in_place(function: _Function, arguments: tuple[Any, ...], results: None) -> Plan:
-    """For a function that changes some of its arguments."""
+def _changes(function: _Function, arguments: Sequence[Any]) -> tuple[Trace, Stores]:
     trace = Trace()
     symbols = _symbols(trace, arguments)
     before = {at: symbol.at for at, symbol in enumerate(symbols) if isinstance(symbol, Symbol)}
     function(symbols)
-    stores = tuple((at, symbols[at].at) for at, term in before.items() if symbols[at].at != term)
-    launch = sweep(trace, stores, arguments)
+    return trace, tuple((at, symbols[at].at) for at, term in before.items() if symbols[at].at != term)
+
+
+def in_place(function: _Function, arguments: tuple[Any, ...], results: None) -> Plan:
+    """For a function that changes some of its arguments."""
+    launch = sweep(*_changes(function, arguments), arguments)
     return lambda arguments: launch.run(arguments, launch.table)
 
 
@@ -63,6 +66,15 @@ def with_results(function: _Function, arguments: tuple[Any, ...], results: Seque
         return results
 
     return plan
+
+
+def on_rows(function: _Function, arguments: tuple[Any, ...], results: None) -> Plan:
+    """For a function that applies a rule to rows, as `HotRows` describes."""
+    indices, rule, count, *operands = arguments
+    rows = [np.empty(x.shape[1], x.dtype) if x.ndim else x for x in operands]
+    trace, stores = _changes(lambda symbols: rule(*symbols), rows)
+    launch = sweep(trace, stores, rows, Rows(len(rows), count, len(indices)))
+    return lambda arguments: launch.run((*arguments[3:], arguments[0]), launch.table)
 
 
 def product(by_blas: _Function, arguments: tuple[Any, ...], results: None) -> Plan:

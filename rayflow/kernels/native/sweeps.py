@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _CHUNK = 256
 # Elements times terms. Less work than this does not repay the handing over to another thread.
 _WORK_FOR_A_THREAD = 120_000
 _WORK_OF_A_CALL = 12
+_ROWS_AHEAD = 6
 
 # How an operand's elements lie along the last axis: one after another, the same one throughout, or in a NumPy scalar.
 _Layout: TypeAlias = Literal["dense", "repeated", "scalar"]
@@ -30,7 +31,17 @@ _Layout: TypeAlias = Literal["dense", "repeated", "scalar"]
 Stores: TypeAlias = tuple[tuple[int, int], ...]
 
 
-def sweep(trace: Trace, stores: Stores, operands: Sequence[Any]) -> Launch:
+class Rows(NamedTuple):
+    """Says that a sweep over vectors is repeated for each of some indices, on rows of matrices."""
+
+    # The operand that holds the indices.
+    indices: int
+    # So many operands, from the first, have the indexed row taken. The others have their rows taken in turn.
+    indexed: int
+    usual_count: int
+
+
+def sweep(trace: Trace, stores: Stores, operands: Sequence[Any], rows: Rows | None = None) -> Launch:
     """The loop for operands that have the types, shapes and strides of these."""
     terms = trace.terms
     live = [terms[at] for at in needed_for(terms, [term for _, term in stores])]
@@ -53,7 +64,9 @@ def sweep(trace: Trace, stores: Stores, operands: Sequence[Any]) -> Launch:
     work = math.prod(sizes) * (len(live) + len(stores) + _WORK_OF_A_CALL * len(calls))
     # Parts must not add to the same totals.
     parts = min(sizes[0], work // _WORK_FOR_A_THREAD) if strides[0][0] else 1
-    return Launch(_text(terms, stores, layouts, len(sizes)), settings, parts)
+    if rows:
+        parts, rows = rows.usual_count * work // _WORK_FOR_A_THREAD, rows._replace(usual_count=0)
+    return Launch(_text(terms, stores, layouts, len(sizes), rows), settings, parts)
 
 
 def _merged_axes(
@@ -82,12 +95,16 @@ def _layout(operand: Any, stride: int) -> _Layout:
 
 
 @functools.lru_cache(1024)
-def _text(terms: tuple[Term, ...], stores: Stores, layouts: tuple[tuple[int, _Layout], ...], rank: int) -> str:
-    return _Writer(terms, stores, dict(layouts), rank).code.text()
+def _text(
+    terms: tuple[Term, ...], stores: Stores, layouts: tuple[tuple[int, _Layout], ...], rank: int, rows: Rows | None
+) -> str:
+    return _Writer(terms, stores, dict(layouts), rank, rows).code.text()
 
 
 class _Writer:
-    def __init__(self, terms: tuple[Term, ...], stores: Stores, layouts: dict[int, _Layout], rank: int) -> None:
+    def __init__(
+        self, terms: tuple[Term, ...], stores: Stores, layouts: dict[int, _Layout], rank: int, rows: Rows | None
+    ) -> None:
         self.code = code = Part()
         self._vectors = Vectors(code, _LANES)
         self._terms, self._stores, self._layouts = terms, stores, layouts
@@ -98,7 +115,30 @@ class _Writer:
         calls = [at for at in needed_for(terms, [term for _, term in stores]) if is_call(terms[at])]
         self._calls = {at: rank * (len(layouts) + 1) + 2 * row for row, at in enumerate(calls)}
         addresses = {at: code.operand(at, layout != "scalar") for at, layout in layouts.items()}
-        self._axis(0, addresses, *code.share(self._sizes[0]))
+        if rows:
+            self._rows(rows, addresses)
+        else:
+            self._axis(0, addresses, *code.share(self._sizes[0]))
+
+    def _rows(self, rows: Rows, addresses: dict[int, str]) -> None:
+        """Each index belongs to one part, so the updates of a row that comes up again stay in their order."""
+        code, width = self.code, self._sizes[0]
+        indices, count = code.operand(rows.indices), code.length(rows.indices)
+
+        def in_row(at: int, row: str) -> str:
+            return code.moved(addresses[at], row, code.integer("mul", width, self._strides[at][0]))
+
+        with code.loop(0, count) as turn:
+            # Rows lie anywhere in memory, so the processor cannot guess the next.
+            later = code.word(
+                indices, code.least(code.integer("add", turn, _ROWS_AHEAD), code.integer("sub", count, 1))
+            )
+            with code.when(code.is_mine(later)), code.loop(0, code.least(width, _CHUNK), _LANES) as column:
+                for at in (at for at in addresses if at < rows.indexed):
+                    code.prefetch(code.moved(in_row(at, later), column, self._strides[at][0]))
+            index = code.word(indices, turn)
+            with code.when(code.is_mine(index)):
+                self._axis(0, {at: in_row(at, index if at < rows.indexed else turn) for at in addresses}, 0, width)
 
     def _axis(self, axis: int, addresses: dict[int, str], start: Word, end: Word) -> None:
         code, last = self.code, axis == len(self._sizes) - 1

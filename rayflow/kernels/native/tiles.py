@@ -18,6 +18,7 @@ from rayflow.kernels.native.launching import Part
 # The operands are the left and right matrices, the result, room for a panel of each thread, and the tables.
 LEFT, RIGHT, RESULT, ROOM, TABLES = range(5)
 ALIGNMENT = 64
+_ROWS_AHEAD = 12
 
 
 class Tile(NamedTuple):
@@ -50,8 +51,6 @@ class Settings(NamedTuple):
     rows_in_a_run: int
     right_stride: int
     room_for_a_panel: int
-    # Whether whole panels are read where they are, if their rows lie along memory.
-    in_place: int
     # Where each table starts. Those of the batch have an offset for each product.
     row_offsets: int
     inner_offsets: int
@@ -102,18 +101,21 @@ class _Writer:
             if tile.transposed:
                 corner = code.moved(code.moved(right, column, given.right_stride), start, self._size)
                 self._pack_columns(corner, depth, width)
-                panel, stride = self._panel, tile.columns * self._size
             else:
                 corner = code.moved(code.moved(right, start, given.right_stride), column, self._size)
-                packs = integer("icmp slt", integer("mul", width, given.in_place), tile.columns)
-                with code.when(packs):
-                    self._pack_rows(corner, depth, masks)
-                panel = code.let(f"select i1 {packs}, ptr {self._panel}, ptr {corner}")
-                stride = code.let(f"select i1 {packs}, i64 {tile.columns * self._size}, i64 {given.right_stride}")
             with code.loop(first_row, end_row, tile.rows) as row:
                 offsets = self._table(given.row_offsets, row)
                 rows = [code.moved(left, code.word(offsets, at)) for at in range(tile.rows)]
-                sums = self._sums(rows, self._table(given.inner_offsets, start), panel, stride, depth)
+                sums, inner_offsets = self._zeros(), self._table(given.inner_offsets, start)
+                # Rows are copied to the panel as the first tile uses them, which then costs next to nothing.
+                packs = "false" if tile.transposed else integer("icmp eq", row, first_row)
+                if not tile.transposed:
+                    with code.when(packs), code.loop(0, depth) as inner:
+                        factors = self._pack_row(code.moved(corner, inner, given.right_stride), inner, masks)
+                        self._add_products(sums, rows, code.word(inner_offsets, inner), factors)
+                with code.when(code.let(f"xor i1 {packs}, true")), code.loop(0, depth) as inner:
+                    factors = [self._vectors.load(self._element, self._in_panel(inner, at)) for at in range(len(masks))]
+                    self._add_products(sums, rows, code.word(inner_offsets, inner), factors)
                 for at, row_sums in enumerate(sums):
                     this_row = integer("add", row, at)
                     with code.when(integer("icmp slt", this_row, end_row)):
@@ -124,13 +126,14 @@ class _Writer:
         start = self.code.moved(self._panel, row, tile.columns * self._size)
         return self.code.moved(start, vector, tile.lanes * self._size)
 
-    def _pack_rows(self, corner: str, depth: str, masks: list[str]) -> None:
-        code, vectors = self.code, self._vectors
-        with code.loop(0, depth) as row:
-            source = code.moved(corner, row, self._given.right_stride)
-            for at, mask in enumerate(masks):
-                value = vectors.load(self._element, code.moved(source, at, self._tile.lanes * self._size), mask)
-                vectors.store(self._element, self._in_panel(row, at), value)
+    def _pack_row(self, source: str, row: str, masks: list[str]) -> list[str]:
+        code, vectors, values = self.code, self._vectors, []
+        for at, mask in enumerate(masks):
+            address = code.moved(source, at, self._tile.lanes * self._size)
+            code.prefetch(code.moved(address, _ROWS_AHEAD, self._given.right_stride))
+            values.append(vectors.load(self._element, address, mask))
+            vectors.store(self._element, self._in_panel(row, at), values[-1])
+        return values
 
     def _pack_columns(self, corner: str, depth: str, width: str) -> None:
         """Transpose squares of a vector's length. Past the matrix's edge, its last column is repeated."""
@@ -145,23 +148,22 @@ class _Writer:
                 for at, value in enumerate(vectors.transposed(self._element, square)):
                     vectors.store(self._element, self._in_panel(code.integer("add", row, at), vector), value)
 
-    def _sums(self, rows: list[str], inner_offsets: str, panel: str, stride: Word, depth: str) -> list[list[str]]:
-        """One tile's sums over one block, as variables."""
+    def _zeros(self) -> list[list[str]]:
+        """Variables for one tile's sums."""
+        kind = self._vectors.type(self._element)
+        sums = [[self.code.variable(kind) for _ in range(self._tile.vectors)] for _ in range(self._tile.rows)]
+        for total in (total for row_sums in sums for total in row_sums):
+            self._vectors.store(self._element, total, "zeroinitializer")
+        return sums
+
+    def _add_products(self, sums: list[list[str]], rows: list[str], offset: str, factors: list[str]) -> None:
         code, vectors, element = self.code, self._vectors, self._element
         kind = vectors.type(element)
-        sums = [[code.variable(kind) for _ in range(self._tile.vectors)] for _ in rows]
-        for total in (total for row_sums in sums for total in row_sums):
-            vectors.store(element, total, "zeroinitializer")
-        with code.loop(0, depth) as inner:
-            offset = code.word(inner_offsets, inner)
-            start, step = code.moved(panel, inner, stride), self._tile.lanes * self._size
-            factors = [vectors.load(element, code.moved(start, at, step)) for at in range(self._tile.vectors)]
-            for row, row_sums in zip(rows, sums, strict=True):
-                scale = vectors.load_repeated(element, code.moved(row, offset))
-                for factor, total in zip(factors, row_sums, strict=True):
-                    terms = (kind, scale), (kind, factor), (kind, vectors.load(element, total))
-                    vectors.store(element, total, code.intrinsic(kind, f"fma.{vectors.suffix(element)}", *terms))
-        return sums
+        for row, row_sums in zip(rows, sums, strict=True):
+            scale = vectors.load_repeated(element, code.moved(row, offset))
+            for factor, total in zip(factors, row_sums, strict=True):
+                terms = (kind, scale), (kind, factor), (kind, vectors.load(element, total))
+                vectors.store(element, total, code.intrinsic(kind, f"fma.{vectors.suffix(element)}", *terms))
 
     def _add_to(self, row: str, sums: list[str], masks: list[str], block: str) -> None:
         code, vectors, element = self.code, self._vectors, self._element

@@ -124,7 +124,9 @@ def _gradient(loop: Operation, *gradients: Any, varying: set[Tensor], backprop: 
 
     # What was captured gets the sum over all trips. Sparse terms, and the factors of products, are saved and joined.
     products = {x: product for x in captures if (product := _weight_gradient(found[x], builder.region))}
-    summed = [x for x in captures if isinstance(found[x], Tensor) and x not in products]
+    errors = {x: _summed_rows(x, found[x], builder.region) for x in captures}
+    biases = {x: product for x in captures for product in products.values() if product.inputs[1] is errors[x]}
+    summed = [x for x in captures if isinstance(found[x], Tensor) and x not in products and x not in biases]
     sparse = [x for x in captures if isinstance(found[x], IndexedSlices)]
     for x in summed:
         total = builder.carry(sums.zero_gradient(x), sizes_of(x))
@@ -148,17 +150,34 @@ def _gradient(loop: Operation, *gradients: Any, varying: set[Tensor], backprop: 
                 make("_ConcatTape", next(outputs), array.zeros([0, size], x.dtype)) for size in product.outputs[0].shape
             ]
             incoming[position[x]] = make("MatMul", *factors, **attrs_of(product))
+            for bias in (bias for bias in biases if biases[bias] is product):
+                incoming[position[bias]] = make("BiasAddGrad", factors[1], data_format="NHWC")
     return incoming
+
+
+def _maker(gradient: Any, region: Region) -> Operation | None:
+    """The op of `region` that computes `gradient`."""
+    while isinstance(gradient, Tensor) and gradient.op._region is region:
+        if gradient.op.type != "Identity":
+            return gradient.op
+        gradient = gradient.op.inputs[0]
+    return None
 
 
 def _weight_gradient(gradient: Any, region: Region) -> Operation | None:
     """The op that makes `gradient`, if that is `inputs.T @ errors`. All trips' then add up to one larger product."""
-    while isinstance(gradient, Tensor) and gradient.op._region is region:
-        op = gradient.op
-        if op.type == "MatMul" and attrs_of(op) == {"transpose_a": True, "transpose_b": False}:
-            return op if gradient.shape.is_fully_defined() else None
-        gradient = op.inputs[0] if op.type == "Identity" else None
-    return None
+    op = _maker(gradient, region)
+    is_product = op and op.type == "MatMul" and attrs_of(op) == {"transpose_a": True, "transpose_b": False}
+    return op if is_product and op.outputs[0].shape.is_fully_defined() else None
+
+
+def _summed_rows(bias: Tensor, gradient: Any, region: Region) -> Tensor | None:
+    """The matrix whose rows add up to a vector's `gradient`. If a product saves it anyway, one sum does all trips."""
+    op = _maker(gradient, region)
+    if op is None or op.type not in ("_Unbroadcast", "BiasAddGrad") or not bias.shape.is_fully_defined():
+        return None
+    sizes = sizes_of(op.inputs[0]) or ()
+    return op.inputs[0] if len(sizes) == 2 and sizes[1:] == sizes_of(bias) else None
 
 
 def _rows_shape(tape: Tensor, no_rows: Tensor) -> Sizes:

@@ -1,0 +1,43 @@
+"""Changing some rows of matrices in place, one index after the other, so that a repeated one sees its last update."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rayflow.kernels.hot import HotRows
+from rayflow.kernels.registry import Array
+
+
+@HotRows
+def update_rows(indices: Array, rule: Callable[..., None], count: int, *operands: Array) -> None:
+    """Apply `rule(*matrices, updates, *scalars)`, which changes the `count` matrices, to the rows at `indices`."""
+    matrices, (updates, *scalars) = operands[:count], operands[count:]
+    ordered = np.sort(indices)
+    distinct = (ordered[1:] != ordered[:-1]).all()
+    for batch in [slice(None)] if distinct else [slice(at, at + 1) for at in range(indices.size)]:
+        parts = [matrix.take(indices[batch], axis=0) for matrix in matrices]
+        rule(*[part.ravel() for part in parts], updates[batch].ravel(), *scalars)
+        for matrix, part in zip(matrices, parts, strict=True):
+            matrix[indices[batch]] = part
+
+
+def combine_rows(ufunc: np.ufunc, matrix: Array, indices: Array, updates: Array) -> None:
+    """`ufunc.at(matrix, indices, updates)`, for a vector of valid indices."""
+    _combine_rows(indices, _Combining(ufunc), 1, matrix, updates)
+
+
+class _Combining(NamedTuple):
+    ufunc: np.ufunc
+
+    def __call__(self, rows: Array, updates: Array) -> None:
+        self.ufunc(rows, updates, out=rows)
+
+
+@HotRows
+def _combine_rows(indices: Array, rule: _Combining, count: int, matrix: Array, updates: Array) -> None:
+    # `at` is many times faster on vectors than on matrices.
+    positions = indices[:, None] * matrix.shape[1] + np.arange(matrix.shape[1], like=indices)
+    rule.ufunc.at(matrix.reshape(-1), positions.reshape(-1), updates.reshape(-1))
