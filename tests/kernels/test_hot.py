@@ -120,13 +120,13 @@ def test_the_cache_is_private_and_what_is_damaged_or_open_to_others_is_not_run(r
         return int(run_python(SCRIPT, os.environ | {"XDG_CACHE_HOME": str(tmp_path)})[0])
 
     folder = tmp_path / "rayflow" / "loops"
-    assert compilations() == 3
+    assert compilations() == 4
     files = list(folder.iterdir())
-    assert [path.stat().st_mode & 0o077 for path in (folder, *files)] == [0] * 4
+    assert [path.stat().st_mode & 0o077 for path in (folder, *files)] == [0] * 5
     files[0].write_bytes(files[0].read_bytes()[:-9])
     assert compilations() == 1
     folder.chmod(0o777)
-    assert compilations() == 3
+    assert compilations() == 4
 
 
 def test_a_short_script_does_not_load_the_compiler(run_python):

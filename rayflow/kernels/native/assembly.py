@@ -70,6 +70,10 @@ class Assembly:
         """The smaller of two integers."""
         return self.intrinsic("i64", "smin.i64", ("i64", first), ("i64", second))
 
+    def greatest(self, first: Word, second: Word) -> str:
+        """The larger of two integers."""
+        return self.intrinsic("i64", "smax.i64", ("i64", first), ("i64", second))
+
     def moved(self, address: str, count: Word, stride: Word = 1) -> str:
         """The address that is `count` strides further on."""
         return self.let(f"getelementptr i8, ptr {address}, i64 {self.integer('mul', count, stride)}")

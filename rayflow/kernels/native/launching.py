@@ -3,12 +3,16 @@
 The parts run on OpenBLAS's own threads. Those spin for a while after each product, so a second pool would fight
 them for the cores; and this way a device's limit on BLAS's threads holds for its loops too. With another BLAS a
 loop runs on the calling thread. No result depends on how many parts there are.
+
+When other programs keep the cores busy, waiting for a thread can take far longer than the work. Loops then stay on the
+calling thread for a while.
 """
 
 from __future__ import annotations
 
 import ctypes
 import functools
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,24 +22,44 @@ from rayflow.kernels.native.assembly import Assembly, Word
 from rayflow.kernels.native.machine import address_of
 
 _MAX_PARTS = 64
-# A table starts with the loop's address, the most parts worth making, and the addresses of the two symbols below.
-_HEADER_WORDS = 4
-_JOB_WORDS = 4
+# A table starts with the loop's address, the most parts worth making, and the address of `_pool`.
+_HEADER_WORDS = 3
+# A job is the operands, the table, the part's number, how many parts there are, and the time at which it ended.
+_JOB_WORDS = 5
+# Each nanosecond lost by waiting for threads, beyond the usual, is paid for by so many without them. Time in which
+# nothing is lost builds up credit, so a rare delay has no effect.
+_USUAL_DELAY, _PENALTY, _MOST_CREDIT = 100_000, 16, 300_000_000
 # The words of `PyArrayObject`, from NumPy's C interface, that follow the header of every Python object.
 DATA, RANK, SIZES, STRIDES, _BASE, DTYPE = range(6)
 
+
+class _Pool(ctypes.Structure):
+    """What compiled code knows of the threads."""
+
+    _fields_ = (
+        ("run", ctypes.c_void_p),
+        ("timed_part", ctypes.c_void_p),
+        ("size", ctypes.POINTER(ctypes.c_int)),
+        ("clock_gettime", ctypes.c_void_p),
+        ("clock", ctypes.c_int64),
+        ("shunned_until", ctypes.c_int64),
+    )
+
+
+_RUN, _TIMED_PART, _SIZE, _CLOCK_GETTIME, _CLOCK, _SHUNNED_UNTIL = range(6)
+_pool = _Pool(size=ctypes.pointer(ctypes.c_int(1)))
 # A symbol is also looked for in the libraries that NumPy's own is linked with.
 _numpy = ctypes.CDLL(np._core._multiarray_umath.__file__)  # type: ignore[attr-defined]
-if hasattr(_numpy, "gotoblas_pthread") and hasattr(_numpy, "blas_cpu_number"):
-    _run_on_pool = ctypes.cast(_numpy.gotoblas_pthread, ctypes.c_void_p).value or 0
-    _threads = ctypes.c_int.in_dll(_numpy, "blas_cpu_number")
-else:
-    _run_on_pool, _threads = 0, ctypes.c_int(1)
+if all(hasattr(_numpy, name) for name in ("gotoblas_pthread", "blas_cpu_number", "clock_gettime")):
+    _pool.run = ctypes.cast(_numpy.gotoblas_pthread, ctypes.c_void_p)
+    _pool.size = ctypes.pointer(ctypes.c_int.in_dll(_numpy, "blas_cpu_number"))
+    _pool.clock_gettime, _pool.clock = ctypes.cast(_numpy.clock_gettime, ctypes.c_void_p), time.CLOCK_MONOTONIC
+_threads = _pool.size.contents if _pool.run else ctypes.c_int(0)
 
 
 def pool_size() -> int:
     """How many threads BLAS may use just now, or 0 if they are not ours to use."""
-    return _threads.value if _run_on_pool else 0
+    return _threads.value
 
 
 class Part(Assembly):
@@ -77,22 +101,52 @@ class Part(Assembly):
         return start, end
 
 
+def _now(code: Assembly, pool: str) -> str:
+    """In nanoseconds."""
+    moment, clock = code.variable("[2 x i64]"), code.let(f"trunc i64 {code.word(pool, _CLOCK)} to i32")
+    code.let(f"call i32 {code.word(pool, _CLOCK_GETTIME, 'ptr')}(i32 {clock}, ptr {moment})")
+    return code.integer("add", code.integer("mul", code.word(moment, 0), 10**9), code.word(moment, 1))
+
+
+def _timed_part() -> str:
+    code = Assembly("ptr %job")
+    table = code.word("%job", 1, "ptr")
+    code.do(f"call void {code.word(table, 0, 'ptr')}(ptr %job)")
+    code.set_word("%job", 4, _now(code, code.word(table, 2, "ptr")))
+    return code.text()
+
+
 @functools.cache
 def _launcher() -> Callable[[tuple[Any, ...], int], None]:
     code = Assembly("ptr %operands, ptr %table")
-    loop, pool = code.word("%table", 0, "ptr"), code.word("%table", 2, "ptr")
-    threads = code.let(f"load i32, ptr {code.word('%table', 3, 'ptr')}")
-    parts = code.least(code.word("%table", 1), code.let(f"sext i32 {threads} to i64"))
-    jobs = code.variable(f"[{_MAX_PARTS * _JOB_WORDS} x i64]")
-    with code.loop(0, parts) as part:
-        job = code.moved(jobs, part, 8 * _JOB_WORDS)
-        for at, (value, kind) in enumerate([("%operands", "ptr"), ("%table", "ptr"), (part, "i64"), (parts, "i64")]):
-            code.set_word(job, at, value, kind)
-    with code.when(code.integer("icmp eq", parts, 1)):
-        code.do(f"call void {loop}(ptr {jobs})")
+    pool, jobs = code.word("%table", 2, "ptr"), code.variable(f"[{_MAX_PARTS * _JOB_WORDS} x i64]")
+
+    def make_jobs(parts: Word) -> None:
+        with code.loop(0, parts) as part:
+            job = code.moved(jobs, part, 8 * _JOB_WORDS)
+            for at, value in enumerate(["%operands", "%table", part, parts]):
+                code.set_word(job, at, value, "ptr" if at < 2 else "i64")
+
+    threads = code.let(f"sext i32 {code.word(code.word(pool, _SIZE, 'ptr'), 0, 'i32')} to i64")
+    parts = code.least(code.word("%table", 1), threads)
     with code.when(code.integer("icmp sgt", parts, 1)):
-        count = code.let(f"trunc i64 {parts} to i32")
-        code.let(f"call i32 {pool}(i32 {count}, ptr {loop}, ptr {jobs}, i32 {8 * _JOB_WORDS})")
+        start, shunned_until = _now(code, pool), code.word(pool, _SHUNNED_UNTIL)
+        with code.when(code.integer("icmp sge", start, shunned_until)):
+            make_jobs(parts)
+            count, run = code.let(f"trunc i64 {parts} to i32"), code.word(pool, _RUN, "ptr")
+            timed_part = code.word(pool, _TIMED_PART, "ptr")
+            code.let(f"call i32 {run}(i32 {count}, ptr {timed_part}, ptr {jobs}, i32 {8 * _JOB_WORDS})")
+            # The first part ran on this thread, which tells how long all would have taken here.
+            end, alone = _now(code, pool), code.integer("mul", code.integer("sub", code.word(jobs, 4), start), parts)
+            lost = code.integer("sub", code.integer("sub", end, start), code.integer("add", alone, _USUAL_DELAY))
+            with code.when(code.integer("icmp sgt", lost, 0)):
+                paid_until = code.greatest(shunned_until, code.integer("sub", end, _MOST_CREDIT))
+                penalty = code.least(code.integer("mul", lost, _PENALTY), _MOST_CREDIT)
+                code.set_word(pool, _SHUNNED_UNTIL, code.integer("add", paid_until, penalty))
+            code.leave("ret void")
+    make_jobs(1)
+    code.do(f"call void {code.word('%table', 0, 'ptr')}(ptr {jobs})")
+    _pool.timed_part = address_of(_timed_part())
     return ctypes.CFUNCTYPE(None, ctypes.py_object, ctypes.c_void_p)(address_of(code.text()))
 
 
@@ -103,7 +157,7 @@ class Launch:
     """
 
     def __init__(self, text: str, settings: Sequence[int], most_parts: int = 1) -> None:
-        header = [address_of(text), max(1, min(most_parts, _MAX_PARTS)), _run_on_pool, ctypes.addressof(_threads)]
+        header = [address_of(text), max(1, min(most_parts, _MAX_PARTS)), ctypes.addressof(_pool)]
         self._words = np.array([*header, *settings], np.int64)
         self.table = self._words.ctypes.data
         self.run = _launcher()

@@ -6,6 +6,7 @@ random matrices finds that order among the usual ones, or finds none, and then B
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from time import perf_counter
@@ -29,7 +30,8 @@ _TRIALS = 6
 _MAX_ROWS_IN_A_RUN = 512
 _MULTIPLICATIONS_FOR_A_THREAD = 200_000
 # Timings are noisy, and the compiled form is usually the quicker.
-_TOLERATED_SLOWNESS = 1.15
+_TOLERATED_SLOWNESS = 1.1
+_CALLS_BETWEEN_RACES = 16
 
 
 def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], None]:
@@ -41,31 +43,45 @@ def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]
     product.plant_underflow(*first)
     by_blas((*first, expected, *form))
     product.find_order(*first, got, expected)
-    ours, theirs = math.inf, math.inf
+    race = _Race(product, by_blas, is_square=result.shape[-1] == result.shape[-2])
     for trial in others:
-        theirs = min(theirs, _seconds_for(by_blas, (*trial, expected, *form)))
-        ours = min(ours, _seconds_for(product.run, *trial, got))
+        race.time(False, (*trial, expected, *form))
+        race.time(True, (*trial, got, *form))
         if not _same_bits(got, expected):
             raise UnsupportedError("BLAS sums some elements in another order")
-    if ours > theirs * _TOLERATED_SLOWNESS:
-        raise UnsupportedError("BLAS is quicker")
-    threads, square = pool_size(), result.shape[-1] == result.shape[-2]
+    return race.run
 
-    def plan(arguments: tuple[Any, ...]) -> None:
+
+class _Race:
+    """Runs the quicker of two forms that give the same bits."""
+
+    def __init__(self, product: _Product, by_blas: Callable[[Sequence[Any]], None], is_square: bool) -> None:
+        self._product, self._by_blas, self._is_square = product, by_blas, is_square
+        self._threads, self._calls = pool_size(), itertools.count(1)
+        self._best_seconds = {True: math.inf, False: math.inf}
+        self._compiled_wins = False
+
+    def time(self, compiled: bool, arguments: tuple[Any, ...]) -> None:
+        """Run one of the forms against the clock."""
+        best, start = self._best_seconds, perf_counter()
+        if compiled:
+            self._product.run(*arguments[:3])
+        else:
+            self._by_blas(arguments)
+        best[compiled] = min(best[compiled], perf_counter() - start)
+        self._compiled_wins = best[True] <= best[False] * _TOLERATED_SLOWNESS
+
+    def run(self, arguments: tuple[Any, ...]) -> None:
+        """Do as `products.multiply` does."""
         left, right, result, _, _ = arguments
         # NumPy has another routine for a matrix times its own transpose.
-        if pool_size() != threads or (square and np.may_share_memory(left, right)):
-            by_blas(arguments)
+        if pool_size() != self._threads or (self._is_square and np.may_share_memory(left, right)):
+            self._by_blas(arguments)
+        elif self._compiled_wins:
+            self._product.run(left, right, result)
         else:
-            product.run(left, right, result)
-
-    return plan
-
-
-def _seconds_for(function: Callable[..., None], *arguments: Any) -> float:
-    start = perf_counter()
-    function(*arguments)
-    return perf_counter() - start
+            # It may have lost only because the machine was busy.
+            self.time(next(self._calls) % _CALLS_BETWEEN_RACES == 0, arguments)
 
 
 def _same_bits(first: np.ndarray, second: np.ndarray) -> bool:
