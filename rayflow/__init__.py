@@ -47,6 +47,7 @@ __getattr__, __dir__ = _lazy.serve(
         **_lazy.names_in("rayflow.ops.nn.patches", "extract_image_patches extract_volume_patches"),
         **_lazy.submodules("rayflow.compat", "contrib"),
         **_lazy.submodules("rayflow.learn", "estimator"),
+        **_lazy.submodules("rayflow.session", "timeline"),
         **_lazy.names_in(
             "rayflow.interchange",
             "AttrValue GraphDef MetaGraphDef NameAttrList NodeDef graph_util import_graph_def make_ndarray "

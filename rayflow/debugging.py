@@ -28,6 +28,7 @@ from rayflow.ops.checks import (
 )
 from rayflow.ops.checks import verify_tensor_all_finite as assert_all_finite
 from rayflow.ops.math import is_finite, is_inf, is_nan
+from rayflow.session.config import disable_check_numerics, enable_check_numerics
 
 __all__ = [
     "Assert",
@@ -52,6 +53,8 @@ __all__ = [
     "assert_scalar",
     "assert_type",
     "check_numerics",
+    "disable_check_numerics",
+    "enable_check_numerics",
     "is_finite",
     "is_inf",
     "is_nan",

@@ -168,8 +168,8 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.util.nest": ["rayflow:nest"],
         "python.util.tf_export": [renamed_in(_PYTHON_TOOLS, tf_export="marker")],
         "python.util.tf_inspect": [names_in("rayflow.compat.libraries", "getargspec"), "inspect"],
-        # Programs import these whether or not they are asked to debug or to trace. rayflow lacks all that is in them.
-        "python.client.timeline": [],
+        "python.client.timeline": ["rayflow.session.timeline"],
+        # Programs import this whether or not they are asked to debug. rayflow lacks all that is in it.
         "python.debug": [],
     },
     # The protobuf messages

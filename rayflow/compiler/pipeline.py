@@ -20,8 +20,13 @@ from rayflow.placement.placer import Placer
 PASSES: Sequence[Callable[[Block], None]] = (order_reads, simplify, schedule)
 
 
-def compile_step(step: Block, placer: Placer, on_placed: Callable[[Block], None] | None = None) -> dict[int, Program]:
-    """A program for each device that takes part in a lowered step."""
+def compile_step(
+    step: Block,
+    placer: Placer,
+    on_placed: Callable[[Block], None] | None = None,
+    on_share: Callable[[int, Block], None] | None = None,
+) -> dict[int, Program]:
+    """A program for each device that takes part in a lowered step. `on_share` sees what each is emitted from."""
     placer.catch_up()
     place(step, placer)
     if on_placed:
@@ -33,6 +38,8 @@ def compile_step(step: Block, placer: Placer, on_placed: Callable[[Block], None]
     for device, share in shares.items():
         split_early(share)
         fuse(share)
+        if on_share:
+            on_share(device, share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
         given = set(share.results)
         program.fetches = [at for at, value in enumerate(step.results) if value in given]

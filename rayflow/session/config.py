@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, ClassVar
+
+from rayflow import _lazy
 
 
 @dataclass(slots=True)
@@ -14,9 +17,20 @@ class Defaults:
 
     soft_placement: bool = False
     recover: bool = False
+    check_numerics: bool = False
 
 
 DEFAULTS = Defaults()
+
+
+def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int = 50) -> None:
+    """Turn `ConfigProto.check_numerics` on for all later sessions. An error gives one line, whatever the limits."""
+    DEFAULTS.check_numerics = True
+
+
+def disable_check_numerics() -> None:
+    """Undo `enable_check_numerics`."""
+    DEFAULTS.check_numerics = False
 
 
 @dataclass(slots=True)
@@ -90,6 +104,7 @@ class ConfigProto(_Options):
         device_count: `{"CPU": n}` asks for n devices, each a Ray actor if there are several.
         cluster_def: Asks for those devices in each task of a `ClusterSpec`, or of its `as_cluster_def()`.
         allow_soft_placement: An op that asks for a device that does not exist gets the nearest that does.
+        check_numerics: End a run at the first op that brings about a NaN or an infinity, and name it. It is slow.
         log_device_placement: Print each op's device when it is first placed.
         operation_timeout_in_ms: The timeout of every run that does not have its own.
         intra_op_parallelism_threads: Each device's threads. By default, its share of the cores.
@@ -103,6 +118,7 @@ class ConfigProto(_Options):
     device_count: dict[str, int] = field(default_factory=dict)
     cluster_def: Any = None
     allow_soft_placement: bool = False
+    check_numerics: bool = False
     log_device_placement: bool = False
     operation_timeout_in_ms: int = 0
     intra_op_parallelism_threads: int = 0
@@ -124,6 +140,7 @@ class RunOptions(_Options):
 
     Attributes:
         timeout_in_ms: Past this, the run ends with a DeadlineExceededError that says what it was waiting for.
+        trace_level: Any but `NO_TRACE` has the run record its kernels, transfers and waits in its `run_metadata`.
     """
 
     NO_TRACE: ClassVar[int] = 0
@@ -137,6 +154,15 @@ class RunOptions(_Options):
     report_tensor_allocations_upon_oom: bool = False
 
 
-@dataclass(slots=True)
 class RunMetadata:
-    """Accepted by `Session.run`, which records no trace in it."""
+    """TensorFlow's message of this name. A traced run fills its `step_stats`, for `timeline.Timeline`."""
+
+    # A monitored session makes one for each run, and importing protobuf is slow.
+    @cached_property
+    def _message(self) -> Any:
+        return _lazy.load("tensorboard.compat.proto.config_pb2:RunMetadata")()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._message, name)

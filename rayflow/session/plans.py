@@ -6,7 +6,7 @@ import itertools
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from rayflow.actors.host import Host
 from rayflow.compiler.ir import Block, blocks_within
 from rayflow.compiler.lower import lower
 from rayflow.compiler.pipeline import compile_step
+from rayflow.compiler.probes import add_finite_checks
 from rayflow.compiler.program import Program, ResourceSpec, resource_spec
 from rayflow.graph.collector import collector_paused
 from rayflow.graph.graph import Graph, users_line
@@ -24,6 +25,7 @@ from rayflow.session.config import ConfigProto
 from rayflow.session.effects import Effects
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
+from rayflow.session.tracing import Tracer
 
 MAX_PLANS = 256
 _PLANS_BEFORE_WARNING = 100
@@ -39,6 +41,7 @@ class Plan:
     programs: dict[int, Program]
     loaded: Any
     last_used: int = 0
+    tracer: Tracer | None = None
 
     @cached_property
     def effects(self) -> Effects:
@@ -55,6 +58,7 @@ class Planner:
         self._placer = Placer(graph, host.names, config.allow_soft_placement)
         self._lock = threading.RLock()
         self._logs_placement = config.log_device_placement
+        self._checks_numerics = config.check_numerics
         # The name of the device that each op was first compiled for.
         self._placed: dict[Operation, str] = {}
         self._growth = _GrowthWatch(graph)
@@ -62,28 +66,32 @@ class Planner:
         self.plans: dict[Hashable, Plan] = {}
         self.clock = itertools.count(1)
 
-    def plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...]) -> Plan:
-        """The plan for these fetches and feeds."""
-        key = (tuple(leaves), feed_keys)
+    def plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], traced: bool = False) -> Plan:
+        """The plan for these fetches and feeds. Traced runs have one of their own."""
+        key = (tuple(leaves), feed_keys, "traced") if traced else (tuple(leaves), feed_keys)
         try:
             return self.plans[key]
         except (KeyError, TypeError):  # Why a fetch cannot be hashed is for `Fetches` to say.
             fetches, feeds = Fetches(self._graph, leaves), Feeds(self._graph, feed_keys)
         with self._lock, collector_paused():
             if key not in self.plans:
-                programs = self.compile(lower(fetches.tensors, fetches.targets, feeds.tensors))
+                step = lower(fetches.tensors, fetches.targets, feeds.tensors)
+                if self._checks_numerics:
+                    add_finite_checks(step, feeds.tensors)
+                tracer = Tracer(step) if traced else None
+                programs = self.compile(step, tracer)
                 if len(self.plans) >= MAX_PLANS:
                     del self.plans[min(self.plans, key=lambda old: self.plans[old].last_used)]
                 self.plans[key] = Plan(
-                    self._graph, fetches, feeds, programs, self._host.load(programs), next(self.clock)
+                    self._graph, fetches, feeds, programs, self._host.load(programs), next(self.clock), tracer
                 )
                 self._growth.note([*fetches.targets, *(tensor.op for tensor in fetches.tensors)])
             return self.plans[key]
 
-    def compile(self, step: Block) -> dict[int, Program]:
+    def compile(self, step: Block, on_share: Callable[[int, Block], None] | None = None) -> dict[int, Program]:
         """The programs of a lowered step."""
         with self._lock:
-            return compile_step(step, self._placer, self._note_placement)
+            return compile_step(step, self._placer, self._note_placement, on_share)
 
     def locate(self, ops: Sequence[Operation]) -> list[tuple[int, ResourceSpec]]:
         """The device and the name of each op's state."""

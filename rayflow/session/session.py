@@ -29,6 +29,7 @@ from rayflow.session.plans import Plan, Planner
 from rayflow.session.recovery.recovery import Recovery
 from rayflow.session.reporting import reported, stall_watch
 from rayflow.session.state import Frozen, unwatched
+from rayflow.session.tracing import write_step_stats
 
 
 class Session:
@@ -57,6 +58,7 @@ class Session:
             raise TypeError(f"config must be a tf.ConfigProto, not a {type(config).__name__}.")
         config = config or ConfigProto()
         config = replace(config, allow_soft_placement=config.allow_soft_placement or DEFAULTS.soft_placement)
+        config.check_numerics |= DEFAULTS.check_numerics
         recover = recover or DEFAULTS.recover
         self.graph = graph or get_default_graph()
         self.sess_str = os.fsdecode(target or "")
@@ -89,6 +91,9 @@ class Session:
             run_metadata: See `RunMetadata`.
         """
         keys, values = (tuple(feed_dict), feed_dict.values()) if feed_dict else ((), ())
+        if run_metadata is not None and options is not None and options.trace_level:
+            plan = self._plan(nest.flatten(fetches), keys, traced=True)
+            return nest.fill(fetches, iter(self._execute(plan, values, options, run_metadata)))
         if type(fetches) is list:
             # The common case, a flat list that has been run before, needs no walk of the structure.
             try:
@@ -101,15 +106,15 @@ class Session:
             return self._execute(self._plan([fetches], keys), values, options)[0]
         return nest.fill(fetches, iter(self._execute(self._plan(nest.flatten(fetches), keys), values, options)))
 
-    def _plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...]) -> Plan:
+    def _plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], traced: bool = False) -> Plan:
         self._check_open()
         try:
-            return self._planner.plan(leaves, feed_keys)
+            return self._planner.plan(leaves, feed_keys, traced)
         except RunError:
             with reported(self):
                 raise
 
-    def _execute(self, plan: Plan, values: Any, options: RunOptions | None) -> list[Any]:
+    def _execute(self, plan: Plan, values: Any, options: RunOptions | None, metadata: Any = None) -> list[Any]:
         if self._closed:
             self._check_open()
         plan.last_used = self._last_run = next(self._planner.clock)
@@ -117,11 +122,15 @@ class Session:
         timeout = (options and options.timeout_in_ms / 1000) or self._timeout
         try:
             if self._recovery is None:
-                return plan.fetches.results(self._host.run(plan.loaded, feeds, timeout, self._watch))
-            return plan.fetches.results(self._recovery.run(plan, feeds, timeout, self._watch))
+                results = self._host.run(plan.loaded, feeds, timeout, self._watch)
+            else:
+                results = self._recovery.run(plan, feeds, timeout, self._watch)
         except RunError:
             with reported(self):  # Entered only now, since it would double the cost of a small step.
                 raise
+        if plan.tracer is not None:
+            write_step_stats(plan.tracer.spans(results), self._host.names, metadata.step_stats)
+        return plan.fetches.results(results)
 
     def _watch(self) -> Watch:
         return stall_watch(self, lambda: self._last_run)
@@ -148,6 +157,8 @@ class Session:
                 raise TypeError(
                     f"This callable takes {len(keys)} values, one for each of feed_list, not {len(values)}."
                 )
+            if run_metadata is not None:
+                return self.run(structure, dict(zip(keys, values, strict=True)), options, run_metadata)
             return nest.fill(structure, iter(self._execute(plan, values, options)))
 
         return call if accept_options else lambda *values: call(*values)
