@@ -78,6 +78,8 @@ class _Finder:
         if not isinstance(module, ModuleType):
             # With no `name`, Python shows this message for `from a import b` too.
             raise ModuleNotFoundError(str(_lazy.lacking(namespaces.known[parents_own_name], leaf)))
+        # Python would take the spec of a view that has just been made in place of this one, and make an empty module.
+        sys.modules.pop(name, None)
         return _alias(name, module)
 
 

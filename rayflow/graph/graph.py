@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
@@ -17,13 +18,14 @@ from rayflow.graph.registry import OP_DEFS, OutputSpec, check_dtypes
 from rayflow.graph.scopes import ScopedGraph
 from rayflow.graph.tensors import Operand, Operation, Tensor, is_variable
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# A context manager that decorates one of rayflow's functions puts a frame of contextlib's before the user's.
+_NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
 
 
 def users_line() -> tuple[str, int]:
     """The file and line of the innermost caller outside rayflow."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
         frame = frame.f_back
     return (frame.f_code.co_filename, frame.f_lineno) if frame else ("<unknown>", 0)
 

@@ -14,8 +14,8 @@ CHECKED = tf.ConfigProto(check_numerics=True)
 def test_a_nan_gradient_from_nowhere_is_traced_to_its_line_before_it_spoils_the_weights(either_host):
     with tf.device("/cpu:1"):
         w = tf.Variable([1.0, 0.0])
-    loss = tf.reduce_sum(tf.where(w > 0, tf.sqrt(w, name="root"), w))
-    train, line = tf.train.AdamOptimizer().minimize(loss), inspect.currentframe().f_lineno
+    loss, line = tf.reduce_sum(tf.where(w > 0, tf.sqrt(w, name="root"), w)), inspect.currentframe().f_lineno
+    train = tf.train.AdamOptimizer().minimize(loss)
     with tf.Session(config=dataclasses.replace(either_host, check_numerics=True)) as sess:
         sess.run(tf.global_variables_initializer())
         assert sess.run(loss) == 1

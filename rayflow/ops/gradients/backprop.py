@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rayflow.graph import shapes
+from rayflow.graph.graph import users_line
 from rayflow.graph.regions import Region
 from rayflow.graph.registry import OP_DEFS, USER_GRADIENTS, Gradient, no_gradient
 from rayflow.graph.tensors import Operation, Tensor, describe, sizes_of
@@ -68,12 +69,17 @@ class Backprop:
 
         ops = ops_behind(terms, region, min((tensor.op._id for tensor in sources), default=0))
         varying = varying_with(sources, [op for op in ops if op not in self.stops])
+        caller = users_line()
         for op in reversed(ops):
             if op in self.stops or varying.isdisjoint(op.inputs) or not any(y in terms for y in op.outputs):
                 continue
             outgoing = [total(tensor) for tensor in op.outputs]
+            first = len(op.graph._ops)
             with self._beside(op), op.graph.name_scope(f"{op.name}_grad"):
                 incoming = self._through(op, outgoing, varying)
+            # An error in a gradient names the line of the op that it belongs to, which says more than `minimize` does.
+            for made in op.graph._ops[first:]:
+                made._origin = op._origin if made._origin == caller else made._origin
             for tensor, gradient in zip(op.inputs, incoming, strict=True):
                 if gradient is not None:
                     terms[tensor].append(gradient)
