@@ -43,7 +43,7 @@ __getattr__, __dir__ = _lazy.serve(
     "",
     {
         **_lazy.submodules(__name__, "bitwise compat image layers learn linalg lookup losses metrics parallel sets"),
-        **_lazy.submodules(__name__, "summary"),
+        **_lazy.submodules(__name__, "extend summary"),
         **_lazy.names_in("rayflow.ops.nn.patches", "extract_image_patches extract_volume_patches"),
         **_lazy.submodules("rayflow.compat", "contrib"),
         **_lazy.submodules("rayflow.learn", "estimator"),

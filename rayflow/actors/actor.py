@@ -65,7 +65,9 @@ class DeviceActor:
         """Show that it is alive. The actor of a Server says which task it is."""
         return self._task
 
-    async def open(self, session: int, index: int, opening: Opening) -> tuple[DeviceAttributes, tuple[Address, ...]]:
+    async def open(
+        self, session: int, index: int, opening: Opening, ordinal: int
+    ) -> tuple[DeviceAttributes, tuple[Address, ...]]:
         """Give a session a new, empty device. Returns where it is, and its pipes."""
         from threadpoolctl import threadpool_limits  # Not in the driver, whose environment it would add to.
 
@@ -80,7 +82,10 @@ class DeviceActor:
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(opening.threads)
         threadpool_limits(opening.threads)
         line, node = Line(), ray.get_runtime_context().get_node_id()
-        device = Device(opening.names[index], opening.seed, line.call, node, self._commons if opening.shares else None)
+        commons = self._commons if opening.shares else None
+        device = Device(opening.names[index], opening.seed, line.call, node, commons, ordinal)
+        if ordinal >= device.type.count():
+            raise RuntimeError(device.type.why_absent())
         tenant = self._tenants[session] = Tenant(device, line, Peers(opening.names, node), self._pool, opening.piped)
         return device.attributes(), tenant.pipes
 

@@ -22,6 +22,7 @@ from rayflow import errors
 from rayflow.actors import private_ray, shipping
 from rayflow.actors.step import TICK_SECONDS
 from rayflow.actors.transport import Seat
+from rayflow.kernels.device_types import type_of
 
 START_SECONDS = 30
 AUTOSCALED_START_SECONDS = 600
@@ -166,6 +167,7 @@ class Room:
         self._cpus = cpus
         self._tasks = [name if name.startswith("/job:localhost/") else name.rpartition("/")[0] for name in names]
         self._sizes = Counter(self._tasks)
+        self._asked = [_request(name, cpus) for name in names]
         self._group: Any = None
 
     def take_actors(self, devices: Sequence[int]) -> list[Any]:
@@ -175,10 +177,13 @@ class Room:
             reused = _that_answer([Seat(_idle.pop(), 0) for _ in range(min(len(devices), len(_idle)))], "ping")
             return reused + [shipping.new_actor(False, num_cpus=0) for _ in devices[len(reused) :]]
         if self._group is None:
-            self._group = ray.util.placement_group([{"CPU": n * self._cpus} for n in self._sizes.values()], "SPREAD")
+            totals = {task: Counter[str]() for task in self._sizes}
+            for task, asked in zip(self._tasks, self._asked, strict=True):
+                totals[task].update(asked)
+            self._group = ray.util.placement_group([dict(total) for total in totals.values()], "SPREAD")
         bundles = {task: PlacementGroupSchedulingStrategy(self._group, at) for at, task in enumerate(self._sizes)}
         return [
-            shipping.new_actor(True, num_cpus=self._cpus, scheduling_strategy=bundles[self._tasks[device]])
+            shipping.new_actor(True, **_options(self._asked[device]), scheduling_strategy=bundles[self._tasks[device]])
             for device in devices
         ]
 
@@ -186,9 +191,18 @@ class Room:
         """What the devices ask for, and what there is."""
         largest = max(self._sizes.values())
         together = f", and a task's {largest} devices share a node" if largest > 1 else ""
+        others = (
+            ""
+            if is_private()
+            else "".join(
+                f" They also need {count} {name}, and {ray.available_resources().get(name, 0):g} are free."
+                for name, count in sum(self._asked, Counter[str]()).items()
+                if name != "CPU"
+            )
+        )
         return (
             f"Each asks Ray for {0 if is_private() else self._cpus} CPU{together}. The cluster has {cores()}, "
-            f"of which {ray.available_resources().get('CPU', 0):g} are free."
+            f"of which {ray.available_resources().get('CPU', 0):g} are free.{others}"
         )
 
     def give_back(self, seats: list[Seat]) -> None:
@@ -200,6 +214,23 @@ class Room:
             ray.kill(actor)
         if self._group is not None and ray.is_initialized():
             ray.util.remove_placement_group(self._group)
+
+
+def _request(device: str, cpus: int) -> Counter[str]:
+    """What a device's actor holds of a cluster."""
+    resource = type_of(device).ray_resource
+    return Counter({"CPU": cpus} | ({resource: 1} if resource else {}))
+
+
+def _options(request: Counter[str]) -> dict[str, Any]:
+    others = dict(request)
+    return {"num_cpus": others.pop("CPU"), "num_gpus": others.pop("GPU", 0), "resources": others}
+
+
+def resources_of(target: str) -> dict[str, float] | None:
+    """Join the cluster that `target` means, and say what it has. None for the private one, which is this machine."""
+    keeper.call(lambda: connect(target))
+    return None if is_private() else ray.cluster_resources()
 
 
 def _that_answer(seats: list[Seat], method: str, *args: Any) -> list[Any]:

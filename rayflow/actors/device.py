@@ -13,9 +13,11 @@ from rayflow import errors
 from rayflow.actors.allocator import keep_freed_memory
 from rayflow.actors.failures import RunError, session_closed
 from rayflow.actors.loading import LoadedProgram
-from rayflow.actors.step import Step
+from rayflow.actors.step import Step, quietly
 from rayflow.compiler.program import Program, ResourceSpec
+from rayflow.kernels.device_types import CPU, keeps_variable, type_of
 from rayflow.kernels.resources import Resource, State
+from rayflow.kernels.variables import DeviceVariable, VariableState
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,21 @@ class Device:
     """One session's state on one device."""
 
     def __init__(
-        self, name: str, seed: int, call_driver: Callable[..., Future[Any]], node: str, commons: Commons | None = None
+        self,
+        name: str,
+        seed: int,
+        call_driver: Callable[..., Future[Any]],
+        node: str,
+        commons: Commons | None = None,
+        ordinal: int = 0,
     ) -> None:
-        """`seed` is the session's, for the random ops that have none."""
+        """`seed` is the session's, for the random ops that have none. `ordinal` says which of the process's GPUs."""
         keep_freed_memory()
         self.name = name
+        self.type = type_of(name)
+        self._ordinal = ordinal
+        # Calls a function that computes for this device.
+        self.call: Callable[..., Any] = quietly if self.type is CPU else self._call_in_scope
         self.seed = seed
         self.call_driver = call_driver
         self.closed = False
@@ -64,13 +76,17 @@ class Device:
         self._borrowed: dict[tuple[str, str], Resource] = {}
         self._lock = commons.lock if commons else threading.RLock()
 
+    def _call_in_scope(self, function: Callable[..., Any], *args: Any) -> Any:
+        with self.type.scope(self._ordinal):
+            return quietly(function, *args)
+
     def attributes(self) -> DeviceAttributes:
         """Its name, and where it is."""
-        return DeviceAttributes(self.name, "CPU", os.getpid(), self._node)
+        return DeviceAttributes(self.name, self.type.name, os.getpid(), self._node)
 
     def load(self, program: Program) -> LoadedProgram:
         """Make `program` ready to run, and create the resources that it is the first to use."""
-        return LoadedProgram(program, self._resource)
+        return LoadedProgram(program, self._resource, self.type)
 
     def find_resource(self, container: str, name: str) -> Resource | None:
         """The resource of this name, if there is one."""
@@ -79,6 +95,8 @@ class Device:
 
     def _resource(self, spec: ResourceSpec) -> Resource:
         def create() -> Resource:
+            if spec.create is VariableState and keeps_variable(self.type, spec.attrs["dtype"], spec.attrs["shape"]):
+                return DeviceVariable(spec.name, spec.attrs["shape"], self.type, self._ordinal)
             options = spec.attrs | {"name": spec.name, "device": self}
             return spec.create(**{key: options[key] for key in spec.keywords})
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator, Sequence
+from types import GeneratorType
 from typing import Protocol, TypeAlias
 
 from rayflow.actors.device import Device
+from rayflow.actors.loading import LoadedProgram
 from rayflow.actors.step import Step
-from rayflow.actors.strands import Arrival
+from rayflow.actors.strands import Arrival, Strand
 from rayflow.kernels.registry import Array, Wait
 
 # An edge, and how often it has been used in this step.
@@ -79,3 +81,15 @@ class ExchangingStep(Step):
             waits = [self._awaited.pop(use) for use in uses if use in self._awaited]
         for wait in waits:
             wait.set_result(None)
+
+
+def runs_of(program: LoadedProgram, step: ExchangingStep, feeds: Sequence[Array], times: int) -> Strand:
+    """A program as a generator, which runs it some number of times and gives the last results."""
+    for _ in range(times):
+        results = program.entry(step, feeds)
+        if type(results) is GeneratorType:
+            results = yield from results
+        if step.cancelled:
+            break
+    step.flush()
+    return results

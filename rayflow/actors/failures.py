@@ -19,6 +19,8 @@ _CODES: list[tuple[type[BaseException] | tuple[type[BaseException], ...], int]] 
     (NotImplementedError, errors.UNIMPLEMENTED),
     ((ValueError, IndexError, TypeError, ArithmeticError), errors.INVALID_ARGUMENT),
 ]
+# NumPy raises a ValueError for a size that no address could reach.
+_BEYOND_ANY_MEMORY = "array is too big"
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ def as_op_error(error: Exception) -> errors.OpError:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             code = errors.RESOURCE_EXHAUSTED
         message = f"{type(error).__name__}: {error}" if code == errors.UNKNOWN else str(error)
+        if isinstance(error, MemoryError) or message.startswith(_BEYOND_ANY_MEMORY):
+            code, message = errors.RESOURCE_EXHAUSTED, _out_of_memory(error)
         op, cause = None, error
     # An error from a dataset's function already names the op inside it.
     if not isinstance(op, str):
@@ -80,6 +84,13 @@ def as_op_error(error: Exception) -> errors.OpError:
     located = errors.exception_type_from_error_code(code)(None, op, message)
     located.__cause__ = cause
     return located
+
+
+def _out_of_memory(error: Exception) -> str:
+    # Whoever keeps the error would keep the step's tensors too, and the next step may need their room.
+    traceback.clear_frames(error.__traceback__)
+    cause = str(error).rstrip(".") or "no memory is left"
+    return f"OOM when allocating a tensor: {cause}. Use a smaller batch or model."
 
 
 def as_run_error(error: Exception, device: str) -> RunError:

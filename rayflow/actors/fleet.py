@@ -91,7 +91,10 @@ class Fleet:
         setup = list(loading.ACTOR_SETUP)
         opening = Opening(self.names, self.seed, self._threads, self._piped, surroundings, setup, self._shares)
         self._seats |= {device: Seat(actor, self._session) for device, actor in actors.items()}
-        return {device: self._seats[device].call("open", device, opening) for device in actors}
+        return {device: self._seats[device].call("open", device, opening, self._ordinal(device)) for device in actors}
+
+    def _ordinal(self, device: int) -> int:
+        return self._options.ordinals.get(self.names[device], 0)
 
     def _await_start(self, calls: list[Any], missing: list[int]) -> None:
         replacing = bool(self.devices)

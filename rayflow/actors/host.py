@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 from rayflow.actors.device import Device, DeviceAttributes
@@ -29,6 +29,8 @@ class HostOptions:
     replacement_seconds: float
     recovers: bool
     seed: int
+    # By name, a device's number among those of its type that its process sees. By default 0.
+    ordinals: Mapping[str, int] = field(default_factory=dict)
 
 
 class Host(Protocol):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rayflow.compiler.program import ENTRY, Program, ResourceSpec
+from rayflow.kernels.device_types import DeviceType
 from rayflow.kernels.resources import Resource
 
 _OPS_BY_LINE = "__ops_by_line__"
@@ -24,9 +25,10 @@ ACTOR_SETUP: list[Callable[[], Any]] = []
 class LoadedProgram:
     """A program that is ready to run on one device. Its text shows in tracebacks for as long as it lives."""
 
-    def __init__(self, program: Program, find: Callable[[ResourceSpec], Resource]) -> None:
+    def __init__(self, program: Program, find: Callable[[ResourceSpec], Resource], device_type: DeviceType) -> None:
         namespace = {**program.bindings, **{name: find(spec) for name, spec in program.resources.items()}}
-        namespace |= {"xp": np, _OPS_BY_LINE: {function.name: function.ops for function in program.functions}}
+        namespace |= {"xp": np, "device_type": device_type}
+        namespace[_OPS_BY_LINE] = {function.name: function.ops for function in program.functions}
         number, files = next(_numbers), []
         for function in program.functions:
             files.append(file := f"<rayflow program {number}, {function.name}>")

@@ -1,22 +1,25 @@
-"""The host of one device in the driver's own process, where each step runs on the thread that asked for it."""
+"""The host of devices in the driver's own process. A step of one device runs on the thread that asked for it."""
 
 from __future__ import annotations
 
+import functools
 import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from types import GeneratorType
 from typing import Any
 
 from rayflow.actors.device import Device
 from rayflow.actors.failures import as_run_error, session_closed, timed_out
 from rayflow.actors.host import DeviceCall, Watch
-from rayflow.actors.loading import LoadedProgram
-from rayflow.actors.step import Standstill, Step, quietly
+from rayflow.actors.step import Standstill, Step
+from rayflow.actors.teams import Team, TeamRun
 from rayflow.compiler.program import Program
 from rayflow.kernels.driver import DriverFunction, call_here
 from rayflow.kernels.registry import Array
+
+_MAX_RUNNING_PARTS = 256
 
 
 def _call_here(function: DriverFunction, *args: Any, element: int | None = None) -> Future[Any]:
@@ -26,13 +29,15 @@ def _call_here(function: DriverFunction, *args: Any, element: int | None = None)
 class LocalHost:
     """A `Host` that does not import Ray."""
 
-    def __init__(self, name: str, seed: int, threads: int) -> None:
-        """With `threads`, the process's BLAS is limited to that many until `close`."""
-        self._device = Device(name, seed, _call_here, socket.gethostname())
+    def __init__(self, ordinals: Mapping[str, int], seed: int, threads: int) -> None:
+        """`ordinals` has the devices' names. With `threads`, BLAS is limited to that many until `close`."""
+        node = socket.gethostname()
+        self._devices = [Device(name, seed, _call_here, node, ordinal=at) for name, at in ordinals.items()]
+        self._pool = ThreadPoolExecutor(_MAX_RUNNING_PARTS, "rayflow step")
         self.seed = seed
-        self.names: Sequence[str] = [name]
+        self.names: Sequence[str] = list(ordinals)
         self.losses: list[str] = []
-        self.devices = [self._device.attributes()]
+        self.devices = [device.attributes() for device in self._devices]
         self._thread_limit = None
         if threads:
             from threadpoolctl import threadpool_limits
@@ -40,21 +45,27 @@ class LocalHost:
             self._thread_limit = threadpool_limits(threads)
 
     def reseed(self, seed: int) -> None:
-        self.seed = self._device.seed = seed
+        self.seed = seed
+        for device in self._devices:
+            device.seed = seed
 
-    def load(self, programs: Mapping[int, Program]) -> tuple[LoadedProgram, list[int]]:
+    def load(self, programs: Mapping[int, Program]) -> Any:
+        at, program = next(iter(programs.items()))
         try:
-            return self._device.load(programs[0]), programs[0].feeds
+            if len(programs) > 1:
+                return Team(self._devices, programs)
+            return self._devices[at], self._devices[at].load(program), program.feeds
         except Exception as error:
-            raise as_run_error(error, self._device.name) from error
+            raise as_run_error(error, self.names[at]) from error
 
     def run(
         self, loaded: Any, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch], times: int = 0
     ) -> list[Array]:
-        program, taken = loaded
+        if type(loaded) is Team:
+            return self._run_team(loaded, feeds, timeout, watch)
+        device, program, taken = loaded
         if len(taken) != len(feeds):
             feeds = [feeds[at] for at in taken]
-        device = self._device
         step = Step(device)
         timer = _start_timer(step, timeout) if timeout else None
         device.steps[step] = threading.get_ident()
@@ -62,7 +73,7 @@ class LocalHost:
             if device.closed:
                 raise session_closed()
             while True:
-                results = quietly(program.entry, step, feeds)
+                results = device.call(program.entry, step, feeds)
                 if type(results) is GeneratorType:
                     results = step.finish_here(results, _watching(watch))
                 times -= 1
@@ -76,29 +87,48 @@ class LocalHost:
             if timer:
                 timer.cancel()
 
+    def _run_team(
+        self, team: Team, feeds: Sequence[Array], timeout: float | None, watch: Callable[[], Watch]
+    ) -> list[Array]:
+        run, watching = TeamRun(team, self._pool), functools.cache(watch)
+        timer = _start_timer(run, timeout) if timeout else None
+        try:
+            return run.finish(feeds, lambda: watching()(run.blocked))
+        finally:
+            if timer:
+                timer.cancel()
+
     def standstills(self) -> dict[int, list[Standstill]]:
-        return {thread: [still] for step, thread in dict(self._device.steps).items() if (still := step.standstill())}
+        found: dict[int, list[Any]] = {}
+        for device in self._devices:
+            for step, thread in dict(device.steps).items():
+                found.setdefault(thread, []).append(step.standstill())
+        return {thread: stills for thread, stills in found.items() if all(stills)}
 
     def on_devices(self, calls: Mapping[int, DeviceCall]) -> dict[int, Any]:
-        try:
-            return {index: call(self._device) for index, call in calls.items()}
-        except Exception as error:
-            failure = as_run_error(error, self._device.name)
-            raise failure from failure.__cause__
+        results = {}
+        for at, call in calls.items():
+            try:
+                results[at] = call(self._devices[at])
+            except Exception as error:
+                failure = as_run_error(error, self.names[at])
+                raise failure from failure.__cause__
+        return results
 
     def tell_devices(self, calls: Mapping[int, DeviceCall]) -> None:
         self.on_devices(calls)
 
     def revive(self, keep_state: bool) -> None:
-        """Its device is never lost."""
+        """Its devices are never lost."""
 
     def close(self, waits: bool = False) -> None:
-        self._device.close()
+        for device in self._devices:
+            device.close()
         if self._thread_limit:
             self._thread_limit.restore_original_limits()
 
 
-def _start_timer(step: Step, timeout: float) -> threading.Timer:
+def _start_timer(step: Step | TeamRun, timeout: float) -> threading.Timer:
     timer = threading.Timer(timeout, lambda: step.cancel(timed_out(timeout, step.blocked())))
     timer.daemon = True
     timer.start()

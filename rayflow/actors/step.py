@@ -94,7 +94,7 @@ class Step:
             self._advances += 1
             if self.cancelled:
                 self.stop()
-            future = quietly(next, strand)
+            future = self.device.call(next, strand)
             self.flush()
         except BaseException:
             strand.close()
@@ -129,7 +129,7 @@ class Step:
             step.element = element
             device.steps[step] = 0
             try:
-                results = quietly(function, step, held + args)
+                results = device.call(function, step, held + args)
                 return step.finish_here(results, _stop_if_closed) if type(results) is GeneratorType else results
             except RunError as failure:
                 raise errors.CancelledError(None, None, failure.message) from None

@@ -14,7 +14,6 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from functools import partial
-from types import GeneratorType
 from typing import Any
 
 import cloudpickle
@@ -22,7 +21,7 @@ import cloudpickle
 from rayflow import errors
 from rayflow.actors.device import Device
 from rayflow.actors.driver_calls import Call, Line
-from rayflow.actors.exchange import ExchangingStep, Use
+from rayflow.actors.exchange import ExchangingStep, Use, runs_of
 from rayflow.actors.failures import Blocked, RunError, as_run_error, session_closed
 from rayflow.actors.host import DeviceCall
 from rayflow.actors.loading import LoadedProgram
@@ -35,17 +34,6 @@ from rayflow.kernels.registry import Array
 
 # Messages of a failed step are dropped for as long as it is among this many.
 _FAILED_STEPS_REMEMBERED = 10_000
-
-
-def _runs(program: LoadedProgram, step: ExchangingStep, feeds: Sequence[Array], times: int) -> Strand:
-    for _ in range(times):
-        results = program.entry(step, feeds)
-        if type(results) is GeneratorType:
-            results = yield from results
-        if step.cancelled:
-            break
-    step.flush()
-    return results
 
 
 def _portable(error: Any, device: Device) -> RunError:
@@ -163,7 +151,7 @@ class Tenant:
             return done(self._why_over)
         if express:
             step.listen = self._listen
-        self._resume(number, step, _runs(loaded, step, feeds, times), done)
+        self._resume(number, step, runs_of(loaded, step, feeds, times), done)
 
     def _resume(self, number: int, step: ExchangingStep, strand: Strand, done: Callable[[Any], None]) -> None:
         work = partial(self._advance, number, step, strand, done)

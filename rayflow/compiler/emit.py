@@ -9,7 +9,7 @@ import numpy as np
 from rayflow.compiler.fuse import scalar_trip
 from rayflow.compiler.ir import Block, Node, Value, blocks_within, within
 from rayflow.compiler.lifetimes import last_uses, strands_of, used_by, worth_releasing
-from rayflow.compiler.program import ENTRY, Program, plain_attr
+from rayflow.compiler.program import ENTRY, Program, kernel_attrs, plain_attr
 from rayflow.compiler.source import Names, Writer, finish
 from rayflow.errors import UnimplementedError
 from rayflow.graph import dtypes
@@ -115,9 +115,9 @@ class _Emitter:
 
     def _call(self, out: Writer, node: Node, released: list[Value]) -> list[Value]:
         """Write a call of the node's kernel. Returns what is then left to release."""
-        kernel = KERNELS.get((node.type, "CPU"))
+        kernel = KERNELS.get((node.type, node.device_type))
         if kernel is None:
-            raise UnimplementedError(None, node.op, f"There is no CPU kernel for {describe(node.op)}.")
+            raise UnimplementedError(None, node.op, f"There is no {node.device_type} kernel for {describe(node.op)}.")
         arguments = [self._names.of(value) for value in node.inputs]
         if kernel.expression:
             call = kernel.expression.format(*arguments)
@@ -149,8 +149,14 @@ class _Emitter:
         return f"{self._names.bind(runner, 'hot')}({out.name}, {parameters})"
 
     def _keyword(self, node: Node, keyword: str) -> str:
-        if keyword in ("xp", "step"):
+        if keyword == "xp" and node.device_type != "CPU":
+            return "device_type.xp"
+        if keyword in ("xp", "step", "device_type"):
             return keyword
+        if keyword == "attrs":
+            return self._names.bind(kernel_attrs(node.attrs), "a")
+        if keyword == "expected":
+            return self._names.bind([(plain_attr(value.dtype), value.sizes) for value in node.outputs], "a")
         if keyword == "stream":
             return self._names.resource(node.op)
         if keyword == "functions":

@@ -126,6 +126,8 @@ def scalar_trip(loop: Node) -> Block | None:
     """
     head, body, *pause = loop.blocks
     nodes, results = head.nodes + body.nodes, head.results + body.results
+    if any(node.device_type != "CPU" for node in nodes):
+        return None
     if pause or body.parameters or len(body.results) != len(head.parameters) or len(nodes) > 4 * _MAX_NODES:
         return None
     if not head.parameters or not all(node.type == "Identity" or _is_fusible(node) for node in nodes):

@@ -57,6 +57,8 @@ class Node:
     device: int = 0
     # A bit for each blocking node of its block that it is, or depends on. Equal masks share a strand.
     strand: int = 0
+    # Whose kernel runs it. On any device that is the CPU's, unless `memories.py` finds one of the device's own.
+    device_type: str = "CPU"
 
     def add_output(self, dtype: DType, sizes: Sizes) -> Value:
         """Give it one more output."""

@@ -10,6 +10,7 @@ from rayflow.compiler.prune import operands, prune
 from rayflow.graph.regions import Region
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation, Tensor, is_variable, sizes_of
+from rayflow.kernels.registry import ASYNCHRONOUS
 
 
 def lower(fetches: Sequence[Tensor], targets: Sequence[Operation], feeds: Sequence[Tensor]) -> Block:
@@ -49,6 +50,7 @@ class _Lowering:
 
     def _node(self, op: Operation) -> Node:
         node = self._nodes[op] = Node(op.type, op, [], op._attrs, op._def.effect, blocking=op._def.blocking)
+        node.blocking |= op.type in ASYNCHRONOUS
         if op.control_inputs:
             node.control = tuple(self._nodes[other] for other in op.control_inputs if other in self._nodes)
         outputs = list(op.outputs)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from rayflow.compiler.emit import emit
 from rayflow.compiler.fuse import fuse
 from rayflow.compiler.ir import Block
+from rayflow.compiler.memories import assign_memories
 from rayflow.compiler.partition import partition
 from rayflow.compiler.place import place
 from rayflow.compiler.program import Program
@@ -14,6 +15,7 @@ from rayflow.compiler.reads import order_reads
 from rayflow.compiler.schedule import schedule
 from rayflow.compiler.simplify import simplify
 from rayflow.compiler.splits import split_early
+from rayflow.kernels.device_types import CPU
 from rayflow.placement.placer import Placer
 
 # Placement comes before these, so that an op which is folded away still has its request checked and logged.
@@ -36,11 +38,14 @@ def compile_step(
     shares = partition(step)
     programs = {}
     for device, share in shares.items():
+        given = set(share.results)
         split_early(share)
-        fuse(share)
+        if (device_type := placer.types[device]) is CPU:
+            fuse(share)
+        else:
+            assign_memories(share, device_type)
         if on_share:
             on_share(device, share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
-        given = set(share.results)
         program.fetches = [at for at, value in enumerate(step.results) if value in given]
     return programs

@@ -39,7 +39,9 @@ def _fold_constants(node: Node) -> list[Value] | None:
     if node.type == "Const":
         return [_constant(node.attrs["value"], node.outputs[0].dtype)]
     kernel = KERNELS.get((node.type, "CPU"))
-    if kernel is None or node.effect is not Effect.PURE or any(value.constant is None for value in node.inputs):
+    if kernel is None or kernel.from_user or node.effect is not Effect.PURE:
+        return None
+    if any(value.constant is None for value in node.inputs):
         return None
     counts = [shapes.element_count(value.sizes) if value.dtype in dtypes.VALUES else None for value in node.outputs]
     if not counts or any(count is None or count > _MAX_FOLDED_ELEMENTS for count in counts):

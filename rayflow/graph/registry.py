@@ -157,6 +157,8 @@ def check_dtypes(op_def: OpDef, slots: Sequence[str], inputs: Sequence[Tensor]) 
 _SLOT_DTYPES: Mapping[str, frozenset[DType]] = {"index": dtypes.INDICES, "any": dtypes.ALL} | {
     dtype.name: frozenset({dtype}) for dtype in dtypes.ALL
 }
+# The words for inputs that are values.
+SLOT_WORDS = frozenset({"T", "index", "any", *(dtype.name for dtype in dtypes.VALUES)})
 
 
 class RegisterGradient:

@@ -5,7 +5,8 @@ NumPy scalars for rank 0, or resources. It returns its output, or a sequence if 
 several (see `many`). It may return an input or a view of one. Its keyword-only arguments name what else it wants:
 
 - any attribute of the op, with dtypes as NumPy's and shapes as tuples;
-- `xp`, the device's array module;
+- `xp`, the device's array module, and `device_type`, its `DeviceType`;
+- `attrs`, all the attributes, and `expected`, the dtype and static shape of each output;
 - `step`, the running step (`StepContext`);
 - `stream`, the op's `RandomStream`;
 - `functions`, a callable for each function that the op owns (`RegionFunction`).
@@ -22,9 +23,9 @@ counterpart. The session adds the op, the device and the user's line, so a messa
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 Array: TypeAlias = Any
@@ -40,13 +41,22 @@ class Kernel:
     waits: bool
     many: bool
     expression: str | None
+    host_inputs: tuple[int, ...] = ()
+    from_user: bool = False
 
 
 KERNELS: dict[tuple[str, str], Kernel] = {}
+# The ops for which a user has registered a kernel that waits.
+ASYNCHRONOUS: set[str] = set()
 
 
 def kernel(
-    *op_types: str, device_type: str = "CPU", many: bool = False, expression: str | None = None
+    *op_types: str,
+    device_type: str = "CPU",
+    many: bool = False,
+    expression: str | None = None,
+    host_inputs: Sequence[int] = (),
+    from_user: bool = False,
 ) -> Callable[[_Function], _Function]:
     """A decorator that registers a kernel.
 
@@ -55,6 +65,8 @@ def kernel(
         device_type: Where.
         many: It returns a sequence even when the op has one output, as Split's does.
         expression: The same computation as Python source, such as `{0} + {1}`, to be used in place of a call.
+        host_inputs: The positions of the inputs that it wants in the host's memory, and not the device's.
+        from_user: It runs only in a step, and on its device even where the host would be quicker.
     """
 
     def register(function: _Function) -> _Function:
@@ -63,13 +75,18 @@ def kernel(
         except ValueError:  # Some built-in functions have no signature.
             parameters = []
         keywords = tuple(p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty)
-        for op_type in op_types:
-            KERNELS[op_type, device_type] = Kernel(
-                function, keywords, inspect.isgeneratorfunction(function), many, expression
-            )
+        waits = inspect.isgeneratorfunction(function)
+        found = Kernel(function, keywords, waits, many, expression, tuple(host_inputs), from_user)
+        KERNELS.update({(op_type, device_type): found for op_type in op_types})
         return function
 
     return register
+
+
+def share_kernels(device_type: str, op_types: Iterable[str], host_inputs: Sequence[int] = ()) -> None:
+    """Let another type of device run the CPU's kernels of these ops, on its own arrays."""
+    for op_type in op_types:
+        KERNELS[op_type, device_type] = replace(KERNELS[op_type, "CPU"], host_inputs=tuple(host_inputs))
 
 
 class Wait(Future[Any]):

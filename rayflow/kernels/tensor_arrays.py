@@ -6,7 +6,8 @@ A tensor maps onto elements in one of three layouts, which says what the input `
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ class Elements:
         self.dynamic = dynamic_size
         self._clears = clear_after_read
         self._identical = identical_element_shapes
+
+    def converted(self, convert: Callable[[Array], Array]) -> Elements:
+        """A copy with each array converted, for another memory."""
+        other = copy.copy(self)
+        other.items = list(map(convert, self.items))
+        return other
 
     def write(self, index: int, value: Array) -> None:
         if self.dynamic and index >= len(self.items):

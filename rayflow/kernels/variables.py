@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rayflow.errors import FailedPreconditionError, OutOfRangeError
+from rayflow.kernels.device_types import DeviceType
 from rayflow.kernels.registry import Array, kernel
 from rayflow.kernels.resources import Resource, State
 
@@ -20,6 +21,8 @@ class VariableState(Resource):
     A read is a reference to the buffer, and so is every view of it. An update works in place when the
     interpreter's reference count shows that no read is alive, and on a copy otherwise.
     """
+
+    xp: Any = np
 
     def __init__(self, *, name: str, shape: tuple[int | None, ...] | None) -> None:
         self.name = name
@@ -60,10 +63,10 @@ class VariableState(Resource):
             self._spare[...] = value
             self.buffer, self._spare = self._spare, self.buffer
         else:
-            self.buffer, self._spare = np.array(value, order="C"), self.buffer
+            self.buffer, self._spare = self.xp.array(value, order="C"), self.buffer
 
     def _is_exclusive(self, which: str = "buffer") -> bool:
-        return type(getattr(self, which)) is np.ndarray and self._references(which) == _UNSHARED
+        return type(getattr(self, which)) is self.xp.ndarray and self._references(which) == _UNSHARED
 
     def _references(self, which: str = "buffer") -> int:
         return sys.getrefcount(getattr(self, which))
@@ -75,6 +78,25 @@ class VariableState(Resource):
     def restore(self, state: State) -> None:
         with self.lock:
             self.buffer = np.array(state["value"], order="C") if state else None
+
+
+class DeviceVariable(VariableState):
+    """A Variable in a device's own memory. Its snapshots are in the host's, so any device can restore them."""
+
+    def __init__(self, name: str, shape: tuple[int | None, ...] | None, device_type: DeviceType, ordinal: int) -> None:
+        super().__init__(name=name, shape=shape)
+        self.xp, self._type, self._ordinal = device_type.xp, device_type, ordinal
+
+    def snapshot(self) -> State:
+        with self.lock, self._type.scope(self._ordinal):
+            return {} if self.buffer is None else {"value": np.array(self._type.to_host(self.buffer))}
+
+    def restore(self, state: State) -> None:
+        with self.lock, self._type.scope(self._ordinal):
+            if state:
+                self.replace(self._type.to_device(state["value"]))
+            else:
+                self.buffer = None
 
 
 def _references_when_unshared() -> int:

@@ -6,6 +6,8 @@ A TensorArray's gradient is an `ElementGradients`, or None for zero.
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,10 @@ class ElementGradients:
             self._by_index, self._terms = total, ()
         return self._by_index
 
+    def converted(self, convert: Callable[[Array], Array]) -> ElementGradients:
+        """The same with each array converted, for another memory."""
+        return ElementGradients({index: convert(gradient) for index, gradient in self.by_index().items()})
+
     def __reduce__(self) -> tuple[Any, ...]:
         return ElementGradients, (self.by_index(),)
 
@@ -52,13 +58,13 @@ def add(first: Any, second: Any) -> Any:
 def zero(like: Any) -> Any:
     if isinstance(like, list):
         return list(map(zero, like))
-    return np.zeros_like(like) if isinstance(like, (np.ndarray, np.generic)) else None
+    return np.zeros_like(like) if hasattr(like, "dtype") and hasattr(like, "ndim") else None
 
 
 @kernel("_Filler")
-def filler(*, dtype: np.dtype, shape: tuple[int | None, ...] | None, is_variant: bool) -> Any:
+def filler(*, dtype: np.dtype, shape: tuple[int | None, ...] | None, is_variant: bool, xp: Any) -> Any:
     """What a branch gives for a tensor that only another branch computes. It holds no memory."""
-    return None if is_variant else np.broadcast_to(np.zeros((), dtype), [size or 0 for size in shape or ()])
+    return None if is_variant else xp.broadcast_to(xp.zeros((), dtype), tuple(size or 0 for size in shape or ()))
 
 
 @kernel("_ConcatTape")
@@ -68,4 +74,4 @@ def concat_tape(tape: list[Array], no_rows: Array, *, xp: Any) -> Array:
 
 @kernel("_SplitLikeTape")
 def split_like_tape(value: Array, tape: list[Array], *, xp: Any) -> list[Array]:
-    return xp.split(value, np.cumsum([len(piece) for piece in tape[:-1]], dtype=int)) if tape else []
+    return xp.split(value, list(itertools.accumulate(map(len, tape[:-1])))) if tape else []

@@ -9,6 +9,8 @@ from rayflow.graph.devices import DeviceSpec, agree
 from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation, describe
+from rayflow.kernels.device_types import DEVICE_TYPES, type_of
+from rayflow.placement.abilities import suits
 from rayflow.placement.groups import Groups, function_owner, handles_of
 
 
@@ -18,6 +20,8 @@ class Placer:
     def __init__(self, graph: Graph, devices: Sequence[str], soft: bool) -> None:
         self.devices = list(devices)
         self._specs = [DeviceSpec.from_string(name) for name in devices]
+        self.types = [type_of(name) for name in devices]
+        self._is_mixed = len(set(self.types)) > 1
         self._soft = soft
         self._groups = Groups(graph)
         self._homes: dict[Operation, int] = {}
@@ -34,7 +38,7 @@ class Placer:
         return not op.device and len(self._groups.members(op)) == 1
 
     def device_of(self, op: Operation) -> int:
-        """The device for `op`: the first that its group's requests allow."""
+        """The device for `op`: the first that its group's requests allow, or a better one in the same task."""
         members = self._groups.members(function_owner(op))
         if len(members) == 1:
             device = self._choose(members)
@@ -62,7 +66,15 @@ class Placer:
                 allowed, deciding = narrowed, op
             elif not self._soft:
                 raise self._refusal(op, f"it must be beside {describe(deciding)}, which asks for {deciding.device}")
-        return allowed[0]
+        return self._best(allowed, members) if self._is_mixed else allowed[0]
+
+    def _best(self, allowed: list[int], members: list[Operation]) -> int:
+        """In the task of the first, the most preferred device that can run all of the group."""
+        task = self._specs[allowed[0]].replace(device_type=None, device_index=None)
+        return max(
+            (at for at in allowed if agree(task, self._specs[at])),
+            key=lambda at: (all(suits(op, self.types[at]) for op in members), self.types[at].preference),
+        )
 
     def _matching(self, op: Operation) -> list[int]:
         """The devices that answer to `op`'s request or, under soft placement, to as much of it as any does."""
@@ -74,7 +86,9 @@ class Placer:
             matches = ([at for at, spec in enumerate(self._specs) if agree(wish, spec)] for wish in wishes)
             self._by_request[op.device] = next(filter(None, matches), [])
         if not self._by_request[op.device]:
-            raise self._refusal(op, "the session has no such device")
+            wanted = DEVICE_TYPES.get(DeviceSpec.from_string(op.device).device_type or "")
+            why = f". {wanted.why_absent().rstrip('.')}" if wanted and not wanted.count() else ""
+            raise self._refusal(op, f"the session has no such device{why}")
         return self._by_request[op.device]
 
     def _refusal(self, op: Operation, reason: str) -> InvalidArgumentError:

@@ -13,6 +13,7 @@ from rayflow.actors.host import Host, HostOptions
 from rayflow.actors.local import LocalHost
 from rayflow.graph.graph import Graph
 from rayflow.placement.layouts import layouts_of
+from rayflow.session.accelerators import with_accelerators
 from rayflow.session.config import ConfigProto
 
 MAX_DEVICES = 1024
@@ -53,14 +54,16 @@ def open_host(target: str, graph: Graph, config: ConfigProto, recovers: bool) ->
     """Start the devices of a new session."""
     names, seed, threads = device_names(graph, config), secrets.randbits(63), config.intra_op_parallelism_threads
     if len(names) == 1 and not target and not _has_cluster():
-        return LocalHost(names[0], seed, threads)
+        return LocalHost(with_accelerators(names, graph, config, None), seed, threads)
     with importing_ray():
-        from rayflow.actors import fleet, remote, servers
+        from rayflow.actors import cluster, fleet, remote, servers
 
     timeouts = config.start_timeout_in_ms / 1000, config.replacement_timeout_in_ms / 1000
     try:
         if not is_shared(target):
-            return remote.ActorHost(fleet.Fleet(HostOptions(target, names, threads, *timeouts, recovers, seed)))
+            ordinals = with_accelerators(names, graph, config, cluster.resources_of(target))
+            options = HostOptions(target, list(ordinals), threads, *timeouts, recovers, seed, ordinals)
+            return remote.ActorHost(fleet.Fleet(options))
         master = servers.master_of(target, timeouts[0])
         actors = servers.devices_of(master, config.device_filters)
         options = HostOptions(target, list(actors), master.threads or threads, *timeouts, recovers, seed)

@@ -1,0 +1,1 @@
+"""NVIDIA's GPUs, through CuPy. Only the process that has a card imports CuPy."""

@@ -1,0 +1,1 @@
+"""Which kernels the GPU has."""
