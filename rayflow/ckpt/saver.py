@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import logging
 import numbers
 import os
 import threading
@@ -11,17 +12,19 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
-from rayflow.ckpt import listing, storage, writing
+from rayflow.ckpt import graph_files, listing, storage, writing
 from rayflow.ckpt.index import Section
 from rayflow.ckpt.reading import Checkpoint, read_consistently, why_missing
 from rayflow.ckpt.snapshots import Frozen, Label, Rest, Snapshot, SnapshotLostError, has_actors
 from rayflow.ckpt.targets import Target, box_for, targets_of
-from rayflow.graph import regions
+from rayflow.graph import hooks, regions
 from rayflow.graph.defaults import GraphKeys, get_collection
 from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation
 from rayflow.kernels.resources import State
+
+_log = logging.getLogger("rayflow")
 
 _T = TypeVar("_T")
 _SWEEP_EVERY_SECONDS = 3600
@@ -136,6 +139,7 @@ class Saver:
         self._allow_empty = allow_empty
         self._pad_step_number = pad_step_number
         self._targets: list[Target] | None = None
+        self._last_graph_file: tuple[Any, bytes] = (None, b"")
         # Guards what follows, since `_write` may run on any thread.
         self._lock = threading.Lock()
         self._kept: list[_Kept] = []
@@ -187,8 +191,9 @@ class Saver:
         """Write a checkpoint, and return its path, which is `save_path` with `-global_step` added.
 
         With `write_state`, it becomes the folder's latest and the oldest beyond `max_to_keep` is deleted.
-        No graph file is written, so the arguments about one have no effect.
+        With `write_meta_graph`, the graph is written beside it, for `tf.train.import_meta_graph`.
         """
+        graph_files.check_suffix(meta_graph_suffix)
         listing.list_name(latest_filename)
         if not self._targets_in(sess):
             return None
@@ -196,12 +201,52 @@ class Saver:
         if storage.split(path)[1] == (latest_filename or "checkpoint"):
             raise ValueError(f"'latest_filename' collides with 'save_path': {path}. Give the checkpoint another name.")
 
+        graph_file = (
+            (meta_graph_suffix, self._graph_file(sess.graph, strip_default_attrs)) if write_meta_graph else None
+        )
+
         def attempt() -> None:
             with self._snapshot(sess) as snapshot:
-                self._write(snapshot, path, latest_filename, write_state)
+                self._write(snapshot, path, latest_filename, write_state, graph_file)
 
         outlasting_devices(sess, attempt)
         return path
+
+    def export_meta_graph(
+        self,
+        filename: Any = None,
+        collection_list: list[str] | None = None,
+        as_text: bool = False,
+        export_scope: str | None = None,
+        clear_devices: bool = False,
+        clear_extraneous_savers: bool = False,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> Any:
+        """`tf.train.export_meta_graph`, with this Saver in it."""
+        return hooks.interchange("meta_graphs").export_meta_graph(
+            filename,
+            saver_def=self.saver_def,
+            collection_list=collection_list,
+            as_text=as_text,
+            graph=self._targets[0].op.graph if self._targets else None,
+            export_scope=export_scope,
+            clear_devices=clear_devices,
+            strip_default_attrs=strip_default_attrs,
+            saver=self,
+        )
+
+    def _graph_file(self, graph: Graph, strip_default_attrs: bool = False) -> bytes:
+        """The contents of the `.meta` file, which are made anew only if the graph has changed. Empty if too large."""
+        sizes = {key: len(graph.get_collection_ref(key)) for key in graph.get_all_collection_keys()}
+        if self._last_graph_file[0] != (state := (graph.version, sizes, strip_default_attrs)):
+            try:
+                meta_graph = self.export_meta_graph(strip_default_attrs=strip_default_attrs)
+                self._last_graph_file = state, hooks.interchange("files").encoded(meta_graph, as_text=False)
+            except ValueError as error:
+                _log.warning("Checkpoints are saved without their graph. %s", error)
+                self._last_graph_file = state, b""
+        return self._last_graph_file[1]
 
     def _path_for(self, sess: StatefulSession, save_path: Any, global_step: Any) -> str:
         path = os.fsdecode(save_path)
@@ -222,10 +267,20 @@ class Saver:
         return Snapshot(frozen, labels, rest, has_actors(sess.list_devices()))
 
     def _write(
-        self, snapshot: Snapshot, path: str, latest_filename: str | None = None, write_state: bool = True
+        self,
+        snapshot: Snapshot,
+        path: str,
+        latest_filename: str | None = None,
+        write_state: bool = True,
+        graph_file: tuple[str, bytes] | None = None,
     ) -> None:
-        """Make a snapshot the checkpoint `path`. It makes no run, so another thread may do it."""
+        """Make a snapshot the checkpoint `path`, with a graph file of this suffix and contents.
+
+        It makes no run, so another thread may do it.
+        """
         snapshot.write(path)
+        if graph_file and graph_file[1]:
+            graph_files.write(path, *graph_file)
         self._after_commit(path, latest_filename, write_state)
 
     def _after_commit(self, path: str, latest_filename: str | None = None, write_state: bool = True) -> None:

@@ -7,6 +7,11 @@ from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from rayflow.ckpt import SaverDef
 from rayflow.graph.tensor_protos import make_ndarray, make_tensor_proto
+from rayflow.interchange import graph_util
+from rayflow.interchange.describing import describe
+from rayflow.interchange.files import write_graph
+from rayflow.interchange.importing import import_graph_def
+from rayflow.interchange.meta_graphs import export_meta_graph, import_meta_graph
 
 __all__ = [
     "AttrValue",
@@ -15,6 +20,12 @@ __all__ = [
     "NameAttrList",
     "NodeDef",
     "SaverDef",
+    "describe",
+    "export_meta_graph",
+    "graph_util",
+    "import_graph_def",
+    "import_meta_graph",
     "make_ndarray",
     "make_tensor_proto",
+    "write_graph",
 ]

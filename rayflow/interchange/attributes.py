@@ -147,9 +147,14 @@ def read_notes(node: Any) -> dict[str, Any] | None:
     if NOTES not in node.attr:
         return None
     notes = json.loads(node.attr[NOTES].s)
+    check_version(notes)
+    return notes
+
+
+def check_version(notes: dict[str, Any]) -> None:
+    """Raise unless this rayflow can read something that rayflow put in a file."""
     if notes["version"] > VERSION:
         raise NewerVersionError(
             f"it has version {notes['version']} of rayflow's graph format, and this rayflow reads up to {VERSION}. "
             "Upgrade rayflow to open it"
         )
-    return notes

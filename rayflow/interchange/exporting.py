@@ -20,16 +20,15 @@ from rayflow.interchange.signatures import Signature, signature_of, wanted_attrs
 # That of TensorFlow 1.15.
 PRODUCER = 134
 
-# Types for which rayflow has TensorFlow's name, but other inputs or attributes. So have all the datasets.
+# Types for which rayflow has TensorFlow's name, but other inputs or attributes. So have datasets and iterators.
 _OWN_FORMS = frozenset(
-    {"Case", "If", "MakeIterator", "OneShotIterator", "ParseExample", "ParseSingleSequenceExample", "PyFunc"}
-    | {"PyFuncStateless", "RefSelect", "While"}
+    {"Case", "If", "ParseExample", "ParseSingleSequenceExample", "PyFunc", "PyFuncStateless", "RefSelect", "While"}
 )
 
 
 def has_own_form(op_type: str) -> bool:
     """Whether rayflow's op of this type cannot stand for TensorFlow's as it is."""
-    return op_type in _OWN_FORMS or "Dataset" in op_type
+    return op_type in _OWN_FORMS or "Dataset" in op_type or "Iterator" in op_type
 
 
 def graph_def_with(ops: Iterable[Operation], add_shapes: bool = False) -> Any:
@@ -64,6 +63,7 @@ def _fill(node: Any, op: Operation, add_shapes: bool) -> None:
     signature = None if has_own_form(node.op) else signature_of(node.op)
     if signature is None:
         notes["attrs"] = {key: attributes.to_json(value) for key, value in attrs_of(op).items()}
+        notes["outputs"] = [tensor.dtype.name for tensor in op.outputs]
     elif inexact := _write_attrs(node, op, inputs, signature):
         notes["attrs"] = inexact
 
@@ -80,10 +80,11 @@ def _fill(node: Any, op: Operation, add_shapes: bool) -> None:
     node.input.extend([*map(input_name, inputs), *(f"^{other.name}" for other in op.control_inputs)])
     if op._colocated_with:
         node.attr["_class"].list.s.extend(op.colocation_groups())
-    if isinstance(op._gradient_override, str):
-        node.attr["_gradient_op_type"].s = op._gradient_override.encode()
+    if override := op._gradient_override:
+        # A custom gradient cannot be written. Its name makes differentiating the copy an error, and not a wrong answer.
+        node.attr["_gradient_op_type"].s = override.encode() if isinstance(override, str) else b"CustomGradient"
     # No rule tells the shape of what a queue or a function gives.
-    if op.outputs and (add_shapes or (op._def.effect is Effect.STATEFUL and op.type != "Placeholder")):
+    if op.outputs and (add_shapes or op._regions or (op._def.effect is Effect.STATEFUL and op.type != "Placeholder")):
         attributes.write(node.attr["_output_shapes"], "[shape]", map(sizes_of, op.outputs))
 
 
@@ -112,6 +113,8 @@ def _write_attrs(node: Any, op: Operation, inputs: list[Tensor], signature: Sign
                 del node.attr[key]
         if key in own and not (is_exact and key in wanted_attrs(op.type)):
             inexact[key] = attributes.to_json(value)
+    if own.get("seed") == own.get("seed2") == 0:  # To TensorFlow, that means none.
+        inexact |= {"seed": 0, "seed2": 0}
     return inexact
 
 

@@ -2,7 +2,6 @@
 
 # ruff: noqa: E501
 TABLE = r"""
-A | out:float32 |
 Abort | | error_msg:string="" exit_without_error:bool=false
 Abs T | y:T | T:type
 AccumulateNV2 N*T | sum:T | N:int T:type shape:shape
@@ -58,23 +57,6 @@ AssignVariableOp resource dtype | | dtype:type validate_shape:bool=false
 Atan T | y:T | T:type
 Atan2 T T | z:T | T:type
 Atanh T | y:T | T:type
-Attr | | a:int
-AttrBool | | a:bool
-AttrBoolList | | a:[bool]
-AttrDefault | | a:string="banana"
-AttrEmptyListDefault | | a:[float]=[]
-AttrEnum | | a:string
-AttrEnumList | | a:[string]
-AttrFloat | | a:float
-AttrListDefault | | a:[int]=[5,15]
-AttrListMin | | a:[int]
-AttrListTypeDefault N*T N*T | | T:type="int32" N:int
-AttrMin | | a:int
-AttrPartialShape | | a:shape
-AttrPartialShapeList | | a:[shape]
-AttrShape | | a:shape
-AttrShapeList | | a:[shape]
-AttrTypeDefault T | | T:type="int32"
 AudioMicrofrontend int16 | filterbanks:out_type | sample_rate:int=16000 window_size:int=25 window_step:int=10 num_channels:int=32 upper_band_limit:float=7500.0 lower_band_limit:float=125.0 smoothing_bits:int=10 even_smoothing:float=0.025 odd_smoothing:float=0.06 min_signal_remaining:float=0.05 enable_pcan:bool=false pcan_strength:float=0.95 pcan_offset:float=80.0 gain_bits:int=21 enable_log:bool=true scale_shift:int=6 left_context:int=0 right_context:int=0 frame_stride:int=1 zero_padding:bool=false out_scale:int=1 out_type:type="uint16"
 AudioSpectrogram float32 | spectrogram:float32 | window_size:int stride:int magnitude_squared:bool=false
 AudioSummary string float32 | summary:string | sample_rate:float max_outputs:int=3
@@ -84,7 +66,6 @@ AvgPool T | output:T | ksize:[int] strides:[int] padding:string data_format:stri
 AvgPool3D T | output:T | ksize:[int] strides:[int] padding:string data_format:string="NDHWC" T:type
 AvgPool3DGrad int32 T | output:T | ksize:[int] strides:[int] padding:string data_format:string="NDHWC" T:type
 AvgPoolGrad int32 T | output:T | ksize:[int] strides:[int] padding:string data_format:string="NHWC" T:type
-B | out:float32 |
 BandedTriangularSolve T T | output:T | lower:bool=true adjoint:bool=false T:type
 Batch T | batched_tensors:T batch_index:int64 id:int64 | num_batch_threads:int max_batch_size:int max_enqueued_batches:int=10 batch_timeout_micros:int allowed_batch_sizes:[int]=[] grad_timeout_micros:int container:string="" shared_name:string="" batching_queue:string="" T:[type]
 BatchDataset variant int64 | handle:variant | output_types:[type] output_shapes:[shape] metadata:string=""
@@ -113,7 +94,6 @@ Betainc T T T | z:T | T:type
 BiasAdd T T | output:T | T:type data_format:string="NHWC"
 BiasAddGrad T | output:T | T:type data_format:string="NHWC"
 BiasAddV1 T T | output:T | T:type
-Binary T T | out:T | T:type
 Bincount int32 int32 T | bins:T | T:type
 Bitcast T | output:type | T:type type:type
 BitwiseAnd T T | z:T | T:type
@@ -152,7 +132,6 @@ CloseSummaryWriter resource | |
 CombinedNonMaxSuppression float32 float32 int32 int32 float32 float32 | nmsed_boxes:float32 nmsed_scores:float32 nmsed_classes:float32 valid_detections:int32 | pad_per_class:bool=false clip_boxes:bool=true
 Complex T T | out:Tout | T:type="float32" Tout:type="complex64"
 ComplexAbs T | y:Tout | T:type="complex64" Tout:type="float32"
-ComplexStruct | a:n_a*int32 b:n_b*int64 c:t_c | n_a:int n_b:int t_c:[type]
 CompositeTensorVariantFromComponents Tcomponents | encoded:variant | metadata:string Tcomponents:[type]
 CompositeTensorVariantToComponents variant | components:Tcomponents | metadata:string Tcomponents:[type]
 CompressElement input_types | compressed:variant | input_types:[type]
@@ -186,7 +165,6 @@ Conv3DBackpropInputV2 Tshape T T | output:T | T:type strides:[int] padding:strin
 ConvertToCooTensor int32 int32 float32 | row_ids:int32 col_ids:int32 gains:float32 | sample_count:int combiner:string
 Copy T | output:T | T:type tensor_name:string="" debug_ops_spec:[string]=[]
 CopyHost T | output:T | T:type tensor_name:string="" debug_ops_spec:[string]=[]
-CopyOp T | b:T | T:type
 CopyToMesh T | output:T | mesh:string T:type
 CopyToMeshGrad T T | output:T | T:type
 Cos T | y:T | T:type
@@ -247,7 +225,6 @@ DecodeRaw string | output:out_type | out_type:type little_endian:bool=true
 DecodeWav string | audio:float32 sample_rate:int32 | desired_channels:int=-1 desired_samples:int=-1
 DecodeWebP string | image:dtype | channels:int=0 dtype:type="uint8"
 DeepCopy T | y:T | T:type
-DefaultAttrs | | string_val:string="abc" string_list_val:[string]=["abc",""] int_val:int=123 int_list_val:[int]=[1,2,3] float_val:float=10.0 float_list_val:[float]=[10.0] bool_val:bool=true bool_list_val:[bool]=[true,false] type_val:type="int32" type_list_val:[type]=["int32","float32"] shape_val:shape=[2,1] shape_list_val:[shape]=[[],[1]] tensor_val:tensor tensor_list_val:[tensor]
 DeleteIterator resource variant | |
 DeleteMemoryCache resource variant | |
 DeleteRandomSeedGenerator resource variant | |
@@ -270,7 +247,6 @@ DeserializeSparse Tserialized | sparse_indices:int64 sparse_values:dtype sparse_
 DestroyResourceOp resource | | ignore_lookup_error:bool=true
 DestroyTemporaryVariable T | value:T | T:type var_name:string
 DeviceIndex | index:int32 | device_names:[string]
-DevicePlacementOp | device:string |
 Diag T | output:T | T:type
 DiagPart T | diagonal:T | T:type
 Digamma T | y:T | T:type
@@ -284,7 +260,6 @@ Div T T | z:T | T:type
 DivNoNan T T | z:T | T:type
 DrawBoundingBoxes T float32 | output:T | T:type="float32"
 DrawBoundingBoxesV2 T float32 float32 | output:T | T:type="float32"
-DtypeWithDefaultOp T | dtype:string | T:type="uint8"
 DummyIterationCounter | handle:resource |
 DummyMemoryCache | handle:resource |
 DummySeedGenerator | handle:resource |
@@ -343,23 +318,16 @@ FilterByLastComponentDataset variant | output:variant | output_types:[type] outp
 FilterDataset variant Targuments | handle:variant | predicate:func Targuments:[type] output_types:[type] output_shapes:[shape] metadata:string=""
 FinalizeDataset variant | handle:variant | has_captured_ref:bool=false output_types:[type] output_shapes:[shape]
 Fingerprint T string | fingerprint:uint8 | T:type
-FiveFloatOutputs | a:float32 b:float32 c:float32 d:float32 e:float32 |
 FixedLengthRecordDataset string int64 int64 int64 int64 | handle:variant | metadata:string=""
 FixedLengthRecordDatasetV2 string int64 int64 int64 int64 string | handle:variant | metadata:string=""
 FixedLengthRecordReader | reader_handle:string | header_bytes:int=0 record_bytes:int footer_bytes:int=0 hop_bytes:int=0 container:string="" shared_name:string=""
 FixedLengthRecordReaderV2 | reader_handle:resource | header_bytes:int=0 record_bytes:int footer_bytes:int=0 hop_bytes:int=0 container:string="" shared_name:string="" encoding:string=""
 FixedUnigramCandidateSampler int64 | sampled_candidates:int64 true_expected_count:float32 sampled_expected_count:float32 | num_true:int num_sampled:int unique:bool range_max:int vocab_file:string="" distortion:float=1.0 num_reserved_ids:int=0 num_shards:int=1 shard:int=0 unigrams:[float]=[] seed:int=0 seed2:int=0
 FlatMapDataset variant Targuments | handle:variant | f:func Targuments:[type] output_types:[type] output_shapes:[shape] metadata:string=""
-FloatInput float32 | |
-FloatOutput | a:float32 |
-FloatOutputStringOutput | a:float32 b:string |
 Floor T | y:T | T:type
 FloorDiv T T | z:T | T:type
 FloorMod T T | z:T | T:type
 FlushSummaryWriter resource | |
-Foo1 float32 int32 int32 | d:float32 e:int32 |
-Foo2 float32 string string | d:float32 e:int32 |
-Foo3 float32 string float32 | d:float32 e:int32 |
 For int32 int32 int32 T | output:T | T:[type] body:func
 FractionalAvgPool T | output:T row_pooling_sequence:int64 col_pooling_sequence:int64 | pooling_ratio:[float] pseudo_random:bool=false overlapping:bool=false deterministic:bool=false seed:int=0 seed2:int=0 T:type
 FractionalAvgPoolGrad int64 T int64 int64 | output:T | overlapping:bool=false T:type
@@ -367,8 +335,6 @@ FractionalMaxPool T | output:T row_pooling_sequence:int64 col_pooling_sequence:i
 FractionalMaxPoolGrad T T T int64 int64 | output:T | overlapping:bool=false T:type
 FresnelCos T | y:T | T:type
 FresnelSin T | y:T | T:type
-FuncAttr | | f:func
-FuncListAttr | | f:[func]
 FusedBatchNorm T T T T T | y:T batch_mean:T batch_variance:T reserve_space_1:T reserve_space_2:T | T:type epsilon:float=0.0001 exponential_avg_factor:float=1.0 data_format:string="NHWC" is_training:bool=true
 FusedBatchNormGrad T T T T T | x_backprop:T scale_backprop:T offset_backprop:T reserve_space_3:T reserve_space_4:T | T:type epsilon:float=0.0001 data_format:string="NHWC" is_training:bool=true
 FusedBatchNormGradV2 T T float32 U U | x_backprop:T scale_backprop:U offset_backprop:U reserve_space_3:U reserve_space_4:U | T:type U:type epsilon:float=0.0001 data_format:string="NHWC" is_training:bool=true
@@ -385,7 +351,6 @@ GatherV2 Tparams Tindices Taxis | output:Tparams | batch_dims:int=0 Tparams:type
 GenerateBoundingBoxProposals float32 float32 float32 float32 float32 int32 float32 | rois:float32 roi_probabilities:float32 | post_nms_topn:int=300
 GenerateVocabRemapping string string | remapping:int64 num_present:int32 | new_vocab_offset:int num_new_vocab:int old_vocab_size:int=-1
 GeneratorDataset Tinit_func_args Tnext_func_args Tfinalize_func_args | handle:variant | init_func:func next_func:func finalize_func:func Tinit_func_args:[type] Tnext_func_args:[type] Tfinalize_func_args:[type] output_types:[type] output_shapes:[shape] metadata:string=""
-GetDeadline | deadline_from_epoch_micros:int64 |
 GetElementAtIndex variant int64 | components:output_types | output_types:[type] output_shapes:[shape]
 GetMinibatchSplitsWithPhysicalReplica string int32 int32 float32 | sorted_row_ids:int32 sorted_col_ids:int32 sorted_gains:float32 splits:int64 id_counts:int32 max_ids:int32 max_uniques:int32 | sample_count:int num_replica:int table_vocab_size:int feature_width:int num_sc_per_chip:int table_name:string mini_batch_splits:string
 GetMinibatchesInCsrWithPhysicalReplica string int32 int32 float32 int64 int32 | row_pointers:int32 sorted_sample_ids:int32 sorted_token_ids:int32 sorted_gains:float32 row_pointers_unpadded_size:int32 ids_unpadded_size:int32 num_minibatches_per_physical_sparse_core:int32 | sample_count:int num_replica:int max_minibatches_per_sc:int max_ids_per_chip_per_sample:int table_vocab_size:int feature_width:int num_sc_per_chip:int table_name:string mini_batch_in_csr:string
@@ -396,7 +361,6 @@ GetSessionTensor string | value:dtype | dtype:type
 GetTpuTaskId | tpu_task_id:int32 |
 GlobalIterId | iter_id:int64 |
 GlobalShuffleDataset variant int64 int64 resource | handle:variant | reshuffle_each_iteration:bool=true output_types:[type] output_shapes:[shape] metadata:string=""
-GraphDefVersion | version:int32 |
 Greater T T | z:bool | T:type
 GreaterEqual T T | z:bool | T:type
 GroupByReducerDataset variant Tkey_func_other_arguments Tinit_func_other_arguments Treduce_func_other_arguments Tfinalize_func_other_arguments | handle:variant | key_func:func init_func:func reduce_func:func finalize_func:func Tkey_func_other_arguments:[type] Tinit_func_other_arguments:[type] Treduce_func_other_arguments:[type] Tfinalize_func_other_arguments:[type] output_types:[type] output_shapes:[shape]
@@ -431,7 +395,6 @@ ImageProjectiveTransformV3 dtype float32 int32 float32 | transformed_images:dtyp
 ImageSummary string T | summary:string | max_images:int=3 T:type="float32" bad_color:tensor
 ImmutableConst | tensor:dtype | dtype:type shape:shape memory_region_name:string
 ImportEvent resource string | |
-InPolymorphicTwice N*T M*T | | T:type="int32" N:int M:int
 InTopK float32 T | precision:bool | k:int T:type="int32"
 InTopKV2 float32 T T | precision:bool | T:type="int32"
 IndexFlatMapDataset variant Tmap_func_args Tindex_map_func_args int64 | handle:variant | map_func:func index_map_func:func Tmap_func_args:[type] Tindex_map_func_args:[type] output_types:[type] output_shapes:[shape] metadata:string=""
@@ -443,13 +406,6 @@ InitializeTableV2 resource Tkey Tval | | Tkey:type Tval:type
 InplaceAdd T int32 T | y:T | T:type
 InplaceSub T int32 T | y:T | T:type
 InplaceUpdate T int32 T | y:T | T:type
-Int64Output | out:int64 |
-IntAttr | out:int64 | foo:int=1
-IntInput int32 | |
-IntInputFloatInput int32 float32 | |
-IntInputIntOutput int32 | b:int32 |
-IntOutput | a:int32 |
-IntOutputFloatOutput | a:int32 b:float32 |
 InterleaveDataset variant Targuments int64 int64 | handle:variant | f:func Targuments:[type] output_types:[type] output_shapes:[shape] metadata:string=""
 Inv T | y:T | T:type
 InvGrad T T | z:T | T:type
@@ -458,8 +414,6 @@ InvertPermutation T | y:T | T:type="int32"
 IsFinite T | y:bool | T:type
 IsInf T | y:bool | T:type
 IsNan T | y:bool | T:type
-IsResourceHandleRefCounting resource | result:bool |
-IsTensorFloat32Enabled | enabled:bool |
 IsVariableInitialized dtype | is_initialized:bool | dtype:type
 IsotonicRegression T | output:output_dtype segments:int32 | T:type output_dtype:type="float32"
 Iterator | handle:resource | shared_name:string container:string output_types:[type] output_shapes:[shape]
@@ -473,8 +427,6 @@ IteratorGetNextSync resource | components:output_types | output_types:[type] out
 IteratorToStringHandle resource | string_handle:string |
 IteratorV2 | handle:resource | shared_name:string container:string output_types:[type] output_shapes:[shape]
 KMC2ChainInitialization float32 int64 | index:int64 |
-KernelLabel | result:string |
-KernelLabelRequired int32 | result:string |
 KmeansPlusPlusInitialization float32 int64 int64 int64 | samples:float32 |
 KthOrderStatistic float32 | output:float32 | k:int
 L2Loss T | output:T | T:type
@@ -496,8 +448,6 @@ Lgamma T | y:T | T:type
 LinSpace T T Tidx | output:T | T:type Tidx:type="int32"
 ListDataset Tinput_types | handle:variant | Tinput_types:[type] output_types:[type] output_shapes:[shape] metadata:string=""
 ListDiff T T | out:T idx:out_idx | T:type out_idx:type="int32"
-ListInput N*T | | N:int T:type
-ListOutput | a:T | T:[type]
 LoadAndRemapMatrix string string int64 int64 float32 | output_matrix:float32 | num_rows:int num_cols:int max_rows_in_memory:int=-1
 LoadDataset string Treader_func_args | handle:variant | output_types:[type] output_shapes:[shape] compression:string="" reader_func:func Treader_func_args:[type]
 Log T | y:T | T:type
@@ -524,7 +474,6 @@ LowerBound T T | output:out_type | T:type out_type:type="int32"
 Lu T | lu:T p:output_idx_type | T:type output_idx_type:type="int32"
 MakeIterator variant resource | |
 MakeUnique float32 | output:float32 |
-MakeWeakResourceHandle resource | dup:resource |
 MapAndBatchDataset variant Targuments int64 int64 bool | handle:variant | f:func Targuments:[type] output_types:[type] output_shapes:[shape] preserve_cardinality:bool=false metadata:string=""
 MapDataset variant Targuments | handle:variant | f:func Targuments:[type] output_types:[type] output_shapes:[shape] use_inter_op_parallelism:bool=true preserve_cardinality:bool=false force_synchronous:bool=false metadata:string=""
 MapDefun Targuments Tcaptured | output:output_types | Targuments:[type] Tcaptured:[type]=[] output_types:[type] output_shapes:[shape] f:func max_intra_op_parallelism:int=1
@@ -574,7 +523,6 @@ Min T Tidx | output:T | keep_dims:bool=false T:type Tidx:type="int32"
 Minimum T T | z:T | T:type
 MirrorPad T Tpaddings | output:T | T:type Tpaddings:type="int32" mode:string
 MirrorPadGrad T Tpaddings | output:T | T:type Tpaddings:type="int32" mode:string
-MixedStruct | a:n_a*int32 b:float32 | n_a:int
 MlirPassthroughOp Tinputs | outputs:Toutputs | mlir_module:string Tinputs:[type] Toutputs:[type]
 Mod T T | z:T | T:type
 ModelDataset variant | handle:variant | algorithm:int=0 cpu_budget:int=0 ram_budget:int=0 output_types:[type] output_shapes:[shape]
@@ -589,18 +537,6 @@ MutableHashTableOfTensorsV2 | table_handle:resource | container:string="" shared
 MutableHashTableV2 | table_handle:resource | container:string="" shared_name:string="" use_node_name_sharing:bool=false key_dtype:type value_dtype:type
 MutexLock resource | mutex_lock:variant |
 MutexV2 | resource:resource | container:string="" shared_name:string=""
-NInPolymorphicTwice N*T N*T | | T:type N:int
-NInTwice N*int32 N*string | | N:int
-NInTwoTypeVariables N*S N*T | | S:type T:type N:int
-NIntsIn N*int32 | | N:int
-NIntsOut | a:N*int32 | N:int
-NIntsOutDefault | a:N*int32 | N:int=3
-NPolymorphicIn N*T | | T:type N:int
-NPolymorphicOut | a:N*T | T:type N:int
-NPolymorphicOutDefault | a:N*T | T:type="bool" N:int=2
-NPolymorphicRestrictIn N*T | | T:type N:int
-NPolymorphicRestrictOut | a:N*T | T:type N:int
-Namespace>TestStringOutput float32 | output1:float32 output2:string |
 Ndtri T | y:T | T:type
 NearestNeighbors float32 float32 int64 | nearest_center_indices:int64 nearest_center_distances:float32 |
 Neg T | y:T | T:type
@@ -619,12 +555,9 @@ NonSerializableDataset variant | handle:variant | output_types:[type] output_sha
 None | |
 NotEqual T T | z:bool | T:type incompatible_shape_error:bool=true
 NthElement T int32 | values:T | reverse:bool=false T:type
-Old | |
 OneHot TI int32 T T | output:T | axis:int=-1 T:type TI:type="int64"
 OneShotIterator | handle:resource | dataset_factory:func output_types:[type] output_shapes:[shape] container:string="" shared_name:string=""
 OnesLike T | y:T | T:type
-OpWithDefaultAttr | a:int32 | default_float:float=123.0
-OpWithFutureDefaultAttr | |
 OptimizeDataset variant string | handle:variant | output_types:[type] output_shapes:[shape] optimization_configs:[string]=[]
 OptimizeDatasetV2 variant string string string | handle:variant | output_types:[type] output_shapes:[shape] optimization_configs:[string]=[]
 OptionalFromValue Toutput_types | optional:variant | Toutput_types:[type]
@@ -632,9 +565,6 @@ OptionalGetValue variant | components:output_types | output_types:[type] output_
 OptionalHasValue variant | has_value:bool |
 OptionalNone | optional:variant |
 OptionsDataset variant | handle:variant | serialized_options:string output_types:[type] output_shapes:[shape] metadata:string=""
-OutT | a:T | T:type
-OutTypeList | out:T | T:[type]
-OutTypeListRestrict | out:t | t:[type]
 Pack N*T | output:T | N:int T:type axis:int=0
 Pad T Tpaddings | output:T | T:type Tpaddings:type="int32"
 PadV2 T Tpaddings T | output:T | T:type Tpaddings:type="int32"
@@ -667,9 +597,6 @@ Placeholder | output:dtype | dtype:type shape:shape=null
 PlaceholderV2 | output:dtype | dtype:type shape:shape
 PlaceholderWithDefault dtype | output:dtype | dtype:type shape:shape
 Polygamma T T | z:T | T:type
-Polymorphic T | out:T | T:type
-PolymorphicDefaultOut | out:T | T:type="string"
-PolymorphicOut | out:T | T:type
 PopulationCount T | y:uint8 | T:type
 Pow T T | z:T | T:type
 PrefetchDataset variant int64 | handle:variant | output_types:[type] output_shapes:[shape] slack_period:int=0 legacy_autotune:bool=true buffer_size_min:int=0 metadata:string=""
@@ -759,15 +686,8 @@ ReduceJoin string int32 | output:string | keep_dims:bool=false separator:string=
 RefEnter T | output:T | T:type frame_name:string is_constant:bool=false parallel_iterations:int=10
 RefExit T | output:T | T:type
 RefIdentity T | output:T | T:type
-RefIn T | | T:type
-RefInputFloatInput float32 float32 | |
-RefInputFloatInputIntOutput float32 float32 | c:int32 |
-RefInputIntInput int32 int32 | |
 RefMerge N*T | output:T value_index:int32 | T:type N:int
 RefNextIteration T | output:T | T:type
-RefOut | a:T | T:type
-RefOutput | a:int32 |
-RefOutputFloatOutput | a:float32 b:float32 |
 RefSelect int32 N*T | output:T | T:type N:int
 RefSwitch T bool | output_false:T output_true:T | T:type
 RegexFullMatch string string | output:bool |
@@ -786,9 +706,6 @@ RequantizationRange Tinput float32 float32 | output_min:float32 output_max:float
 RequantizationRangePerChannel T float32 float32 | output_min:float32 output_max:float32 | T:type="qint32" clip_value_max:float
 Requantize Tinput float32 float32 float32 float32 | output:out_type output_min:float32 output_max:float32 | Tinput:type out_type:type
 RequantizePerChannel T float32 float32 float32 float32 | output:out_type output_min:float32 output_max:float32 | T:type="qint32" out_type:type="quint8"
-RequiresOlderGraphVersion | version:int32 |
-ReservedAttr | | range:int
-ReservedInput int32 | |
 Reshape T Tshape | output:T | T:type Tshape:type="int32"
 ResizeArea T int32 | resized_images:float32 | T:type align_corners:bool=false
 ResizeBicubic T int32 | resized_images:float32 | T:type align_corners:bool=false half_pixel_centers:bool=false
@@ -816,10 +733,8 @@ ResourceApplyProximalAdagrad resource resource T T T T | | T:type use_locking:bo
 ResourceApplyProximalGradientDescent resource T T T T | | T:type use_locking:bool=false
 ResourceApplyRMSProp resource resource resource T T T T T | | T:type use_locking:bool=false
 ResourceCountUpTo resource | output:T | limit:int T:type
-ResourceCreateOp resource | |
 ResourceGather resource Tindices | output:dtype | batch_dims:int=0 validate_indices:bool=true dtype:type Tindices:type
 ResourceGatherNd resource Tindices | output:dtype | dtype:type Tindices:type
-ResourceInitializedOp resource | initialized:bool |
 ResourceScatterAdd resource Tindices dtype | | dtype:type Tindices:type
 ResourceScatterDiv resource Tindices dtype | | dtype:type Tindices:type
 ResourceScatterMax resource Tindices dtype | | dtype:type Tindices:type
@@ -845,11 +760,9 @@ ResourceSparseApplyProximalAdagrad resource resource T T T T Tindices | | T:type
 ResourceSparseApplyProximalGradientDescent resource T T T T Tindices | | T:type Tindices:type use_locking:bool=false
 ResourceSparseApplyRMSProp resource resource resource T T T T T Tindices | | T:type Tindices:type use_locking:bool=false
 ResourceStridedSliceAssign resource Index Index Index T | | T:type Index:type begin_mask:int=0 end_mask:int=0 ellipsis_mask:int=0 new_axis_mask:int=0 shrink_axis_mask:int=0
-ResourceUsingOp resource | |
 Restore string string | tensor:dt | dt:type preferred_shard:int=-1
 RestoreSlice string string string | tensor:dt | dt:type preferred_shard:int=-1
 RestoreV2 string string string | tensors:dtypes | dtypes:[type]
-Restrict T | out:T | T:type
 Reverse T bool | output:T | T:type
 ReverseSequence T Tlen | output:T | seq_dim:int batch_dim:int=0 T:type Tlen:type="int64"
 ReverseV2 T Tidx | output:T | Tidx:type="int32" T:type
@@ -930,16 +843,12 @@ ShuffleDatasetV3 variant int64 int64 int64 resource | handle:variant | reshuffle
 Sigmoid T | y:T | T:type
 SigmoidGrad T T | z:T | T:type
 Sign T | y:T | T:type
-Simple int32 | out:float32 |
-SimpleStruct | a:n_a*int32 | n_a:int
 Sin T | y:T | T:type
 Sinh T | y:T | T:type
 Size T | output:out_type | T:type out_type:type="int32"
 SkipDataset variant int64 | handle:variant | output_types:[type] output_shapes:[shape] metadata:string=""
 Skipgram | vocab_word:string vocab_freq:int32 words_per_epoch:int64 current_epoch:int32 total_words_processed:int64 examples:int32 labels:int32 | filename:string batch_size:int window_size:int=5 min_count:int=5 subsample:float=0.001
 SleepDataset variant int64 | handle:variant | output_types:[type] output_shapes:[shape]
-SleepIdentityOp int32 T | output:T | T:type
-SleepOp int32 | |
 Slice T Index Index | output:T | T:type Index:type
 SlidingWindowDataset variant int64 int64 int64 | handle:variant | drop_remainder:bool=true output_types:[type] output_shapes:[shape]
 Snapshot T | output:T | T:type
@@ -1070,7 +979,6 @@ StridedSliceGrad Index Index Index Index T | output:T | T:type Index:type begin_
 StringFormat T | output:string | T:[type] template:string="%s" placeholder:string="%s" summarize:int=3
 StringJoin N*string | output:string | N:int separator:string=""
 StringLength string | output:int32 | unit:string="BYTE"
-StringListAttr | | a:[string] b:string
 StringLower string | output:string | encoding:string=""
 StringNGrams string Tsplits | ngrams:string ngrams_splits:Tsplits | separator:string ngram_widths:[int] left_pad:string right_pad:string pad_width:int preserve_short_sequences:bool Tsplits:type="int64"
 StringSplit string string | indices:int64 values:string shape:int64 | skip_empty:bool=true
@@ -1081,7 +989,6 @@ StringToHashBucketFast string | output:int64 | num_buckets:int
 StringToHashBucketStrong string | output:int64 | num_buckets:int key:[int]
 StringToNumber string | output:out_type | out_type:type="float32"
 StringUpper string | output:string | encoding:string=""
-StubResourceHandleOp | resource:resource | container:string="" shared_name:string=""
 Sub T T | z:T | T:type
 Substr string T T | output:string | T:type unit:string="BYTE"
 Sum T Tidx | output:T | keep_dims:bool=false T:type Tidx:type="int32"
@@ -1163,8 +1070,6 @@ TensorSliceDataset Toutput_types | handle:variant | Toutput_types:[type] output_
 TensorStridedSliceUpdate T Index Index Index T | output:T | T:type Index:type begin_mask:int=0 end_mask:int=0 ellipsis_mask:int=0 new_axis_mask:int=0 shrink_axis_mask:int=0
 TensorSummary T | summary:string | T:type description:string="" labels:[string]=[] display_name:string=""
 TensorSummaryV2 string T string | summary:string | T:type
-TestAttr | out:T | T:type
-TestStringOutput float32 | output1:float32 output2:string |
 TextLineDataset string string int64 | handle:variant | metadata:string=""
 TextLineReader | reader_handle:string | skip_header_lines:int=0 container:string="" shared_name:string=""
 TextLineReaderV2 | reader_handle:resource | skip_header_lines:int=0 container:string="" shared_name:string=""
@@ -1185,17 +1090,6 @@ TridiagonalSolve T T | output:T | partial_pivoting:bool=true perturb_singular:bo
 TruncateDiv T T | z:T | T:type
 TruncateMod T T | z:T | T:type
 TruncatedNormal T | output:dtype | seed:int=0 seed2:int=0 dtype:type T:type
-TwoFloatInputs float32 float32 | |
-TwoFloatInputsFloatOutput float32 float32 | c:float32 |
-TwoFloatInputsIntOutput float32 float32 | c:int32 |
-TwoFloatOutputs | a:float32 b:float32 |
-TwoIntInputs int32 int32 | |
-TwoIntOutputs | a:int32 b:int32 |
-TwoRefsIn T T | | T:type
-TypeList T | | T:[type]
-TypeListRestrict T | | T:[type]
-TypeListTwice T T | | T:[type]
-Unary T | b:T | T:type
 Unbatch T int64 int64 | unbatched_tensor:T | timeout_micros:int container:string="" shared_name:string="" T:type
 UnbatchDataset variant | handle:variant | output_types:[type] output_shapes:[shape] metadata:string=""
 UnbatchGrad T int64 T int64 | batched_grad:T | container:string="" shared_name:string="" T:type

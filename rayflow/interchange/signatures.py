@@ -21,7 +21,7 @@ from rayflow.graph.shapes import TensorShape
 from rayflow.interchange.signature_table import TABLE
 from rayflow.kernels.registry import KERNELS
 
-MAX_OUTPUTS = 100_000
+MAX_TENSORS = 100_000
 
 _LINES = {line.partition(" ")[0]: line for line in TABLE.strip().splitlines()}
 _ATTRS_BY_EFFECT = {Effect.RANDOM: {"seed", "seed2"}, Effect.RESOURCE: {"container", "shared_name"}}
@@ -71,18 +71,32 @@ class Signature:
                 attrs.setdefault(argument.type, own[0])
         return attrs
 
+    def input_dtypes(self, attrs: Mapping[str, Any]) -> list[DType] | None:
+        """The dtype of each input. None if the attributes do not tell."""
+        if self.implied - attrs.keys():
+            return None
+        self.check_counts(attrs)
+        return [dtype for argument in self.inputs for dtype in self._dtypes(argument, attrs)]
+
+    def check_counts(self, attrs: Mapping[str, Any]) -> None:
+        """Raise ValueError if the attributes ask for an absurd number of tensors."""
+        for count in {argument.count for argument in (*self.inputs, *self.outputs)} & attrs.keys():
+            if attrs[count] > MAX_TENSORS:
+                raise ValueError(f"it has {attrs[count]:,} inputs or outputs, and the limit is {MAX_TENSORS:,}")
+
+    def _dtypes(self, argument: Argument, attrs: Mapping[str, Any]) -> list[DType]:
+        for needed in (argument.count, argument.type):
+            if needed in self.kinds and needed not in attrs:
+                raise ValueError(f"it lacks the attribute {needed!r}")
+        listed = attrs[argument.type] if argument.type in self.kinds else dtypes.as_dtype(argument.type)
+        return (
+            list(listed) if isinstance(listed, tuple) else [listed] * (attrs[argument.count] if argument.count else 1)
+        )
+
     def output_dtypes(self, attrs: Mapping[str, Any]) -> dict[str, list[DType]]:
         """The dtypes of the tensors of each output."""
-        found = {}
-        for name, count, type_name in self.outputs:
-            for needed in (count, type_name):
-                if needed in self.kinds and needed not in attrs:
-                    raise ValueError(f"it lacks the attribute {needed!r}")
-            listed = attrs[type_name] if type_name in self.kinds else dtypes.as_dtype(type_name)
-            if count and attrs[count] > MAX_OUTPUTS:
-                raise ValueError(f"it has {attrs[count]:,} outputs, and the limit is {MAX_OUTPUTS:,}")
-            found[name] = list(listed) if isinstance(listed, tuple) else [listed] * (attrs[count] if count else 1)
-        return found
+        self.check_counts(attrs)
+        return {argument.name: self._dtypes(argument, attrs) for argument in self.outputs}
 
 
 @functools.lru_cache(maxsize=4096)

@@ -25,11 +25,11 @@ __all__ = [
 ]
 
 
-def _record(reader: Tensor, queue: Tensor) -> list[OutputSpec]:
+def _record(reader: Tensor, queue: Tensor, *, local_only: bool) -> list[OutputSpec]:
     return [(dtypes.string, ())] * 2
 
 
-def _records(reader: Tensor, queue: Tensor, num_records: Tensor) -> list[OutputSpec]:
+def _records(reader: Tensor, queue: Tensor, num_records: Tensor, *, local_only: bool) -> list[OutputSpec]:
     shapes.with_rank(sizes_of(num_records), 0)
     return [(dtypes.string, (None,))] * 2
 
@@ -77,11 +77,15 @@ class ReaderBase:
 
     def read(self, queue: Any, name: str | None = None) -> Record:
         """The next record and its key. At the end of a file it dequeues the name of the next."""
-        return Record(*make_op("ReaderReadV2", self.reader_ref, _handle_of(queue), name=name).outputs)
+        return Record(*make_op("ReaderReadV2", self.reader_ref, _handle_of(queue), name=name, local_only=False).outputs)
 
     def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> Records:
         """The next `num_records` records and their keys, or fewer at the end of a file."""
-        return Records(*make_op("ReaderReadUpToV2", self.reader_ref, _handle_of(queue), num_records, name=name).outputs)
+        return Records(
+            *make_op(
+                "ReaderReadUpToV2", self.reader_ref, _handle_of(queue), num_records, name=name, local_only=False
+            ).outputs
+        )
 
     def num_records_produced(self, name: str | None = None) -> Tensor:
         """How many records it has given."""

@@ -90,7 +90,7 @@ def test_max_to_keep_and_the_list(folder):
             saver.save(sess, f"{folder}/m", np.int64(step))
         assert tf.train.get_checkpoint_state(folder).all_model_checkpoint_paths == saver.last_checkpoints
         assert names(saver.last_checkpoints) == ["m-00000003", "m-00000002"]
-        assert len(storage.open_folder(folder).files()) == 5
+        assert len(storage.open_folder(folder).files()) == 7
         saver.save(sess, f"{folder}/unlisted", write_state=False)
         tf.train.Saver().save(sess, f"{folder}/best", latest_filename="bests")
     assert tf.train.latest_checkpoint(folder) == f"{folder}/m-00000002"

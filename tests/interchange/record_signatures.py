@@ -7,13 +7,16 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.framework import test_ops
 
 TABLE = Path(__file__).parents[2] / "rayflow" / "interchange" / "signature_table.py"
 LEFT_OUT = re.compile(
     "^_|TPU|Xla|Boosted|Experimental|Collective|Nccl|Infeed|Outfeed|Uniform(De|Re)?[qQ]uant|^Quantized|Mkl|Sdca|"
     "SparseMatrix|CSR|DataService|Snapshot.|Anonymous|^Debug|Risc|Stateless.*V[23]|^Batch(Chol|Matrix|Self|Svd|I?FFT)|"
-    "Accumulator|Barrier|Map(Stage|Peek|Unstage|Size|Incomplete|Clear)|TensorMap|SparseCore|MultiDevice|Ragged|^Tf|Ifrt"
+    "Accumulator|Barrier|Map(Stage|Peek|Unstage|Size|Incomplete|Clear)|TensorMap|SparseCore|MultiDevice|Ragged|^Tf|Ifrt|"
+    "^Namespace"
 )
+FOR_TESTS = {name for name, value in vars(test_ops).items() if callable(value)} - {"Any", "List", "TypeVar"}
 HEADER = '''"""The signatures of TensorFlow's ops: see signatures.py. tests/interchange/record_signatures.py made it."""
 
 # ruff: noqa: E501
@@ -64,5 +67,5 @@ def line(op):
 
 if __name__ == "__main__":
     ops = op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())).op
-    lines = sorted(line(op) for op in ops if not LEFT_OUT.search(op.name))
+    lines = sorted(line(op) for op in ops if not LEFT_OUT.search(op.name) and op.name not in FOR_TESTS)
     TABLE.write_text(HEADER + "\n".join(lines) + '\n"""\n')

@@ -13,6 +13,7 @@ from rayflow.kernels import records
 from rayflow.kernels.queues.locks import BackoffLock
 from rayflow.kernels.queues.state import QueueState, Waiting, wake
 from rayflow.kernels.records import Format, RecordFile
+from rayflow.kernels.records.files import check_local
 from rayflow.kernels.records.formats import Blocks
 from rayflow.kernels.records.tfrecords import FRAMING_BYTES
 from rayflow.kernels.registry import Array, Wait, kernel
@@ -37,7 +38,7 @@ class Reader(Resource):
         # While one op waits for a file's name, these are the others, which wait for it.
         self._followers: list[Wait] | None = None
 
-    def read(self, queue: QueueState, limit: int) -> Waiting[_KeysAndValues]:
+    def read(self, queue: QueueState, limit: int, local_only: bool) -> Waiting[_KeysAndValues]:
         """From 1 to `limit` records, all of one file, with their keys."""
         while True:
             wait = None
@@ -52,16 +53,19 @@ class Reader(Resource):
                     wait = Wait(lambda: f"waits for a file's name from {queue.describe()}")
                     self._followers.append(wait)
             if wait is None:
-                yield from self._open_next(queue)
+                yield from self._open_next(queue, local_only)
             else:
                 yield wait
 
-    def _open_next(self, queue: QueueState) -> Waiting[None]:
+    def _open_next(self, queue: QueueState, local_only: bool) -> Waiting[None]:
         name = None
         try:
             if queue.elements.dtypes != [object]:
                 raise ValueError(f"A reader needs a queue of strings, and {queue.elements.queue} is not one.")
-            name = scalar_string(queue.elements.to_element((yield from queue.dequeue(1)))[0], "A file's name")
+            taken = scalar_string(queue.elements.to_element((yield from queue.dequeue(1)))[0], "A file's name")
+            if local_only:
+                check_local(taken)
+            name = taken
         finally:
             with self._lock:
                 if name is not None:
@@ -187,14 +191,14 @@ def scalar_string(value: Array, what: str) -> bytes:
 
 
 @kernel("ReaderReadV2", many=True)
-def read(reader: Reader, queue: QueueState) -> Waiting[list[Array]]:
-    keys, values = yield from reader.read(queue, 1)
+def read(reader: Reader, queue: QueueState, *, local_only: bool) -> Waiting[list[Array]]:
+    keys, values = yield from reader.read(queue, 1, local_only)
     return [np.array(keys[0], object), np.array(values[0], object)]
 
 
 @kernel("ReaderReadUpToV2", many=True)
-def read_up_to(reader: Reader, queue: QueueState, num_records: Array) -> Waiting[list[Array]]:
-    keys, values = (yield from reader.read(queue, int(num_records))) if num_records > 0 else ([], [])
+def read_up_to(reader: Reader, queue: QueueState, num_records: Array, *, local_only: bool) -> Waiting[list[Array]]:
+    keys, values = (yield from reader.read(queue, int(num_records), local_only)) if num_records > 0 else ([], [])
     return [np.array(keys, object), np.array(values, object)]
 
 

@@ -24,6 +24,12 @@ def _file_system(url: str) -> tuple[Any, str]:
     return fsspec.url_to_fs(url)
 
 
+def check_local(path: Path) -> None:
+    """Raise PermissionError for a URL."""
+    if "://" in os.fsdecode(path):
+        raise PermissionError(f"An imported graph may open {path!r} only if it is imported with trusted=True")
+
+
 def open_file(path: Path, mode: str = "rb") -> IO[bytes]:
     """Open a local file or an fsspec URL. The name is never a pattern."""
     name = os.fsdecode(path)

@@ -110,7 +110,7 @@ def _choose(op_type: str, selector: Tensor, functions: Sequence[Any], strict: bo
             nest.assert_same_structure(structure, other, check_types=False)
         except ValueError as error:
             raise ValueError(f"The branches must return the same structure. {error}") from None
-    leaves = _owner(op_type, selector, branches, [leaves for _, leaves in traced])
+    leaves = branching_op(op_type, selector, branches, [leaves for _, leaves in traced])
     # An op for each output, so that a dependency on one does not run the others.
     outputs = [make("Identity", tensor, name="Merge") for tensor in components(leaves)]
     result = nest.pack_sequence_as(structure, recomposed(leaves, outputs))
@@ -136,7 +136,7 @@ def _trace(branch: Region, function: Callable[[], Any], strict: bool, is_first: 
         return result, leaves
 
 
-def _owner(op_type: str, selector: Tensor, branches: list[Region], returned: list[list[Any]]) -> list[Any]:
+def branching_op(op_type: str, selector: Tensor, branches: list[Region], returned: list[list[Any]]) -> list[Any]:
     """Make the op for branches that return these leaves, and give its outputs as leaves."""
     for at, alternatives in enumerate(zip(*returned, strict=True)):
         if len({type(leaf) for leaf in alternatives}) > 1:
@@ -160,7 +160,7 @@ def _owner(op_type: str, selector: Tensor, branches: list[Region], returned: lis
 # The gradient is a second choice by the same selector, between the gradients of the branches.
 
 
-def _save(forward: Region, tensor: Tensor) -> Tensor:
+def saved_output(forward: Region, tensor: Tensor) -> Tensor:
     """An output of the branch's owner that is `tensor` whenever that branch has run."""
     owner = forward.owner
     assert owner is not None
@@ -182,7 +182,7 @@ def _gradient(op: Operation, *gradients: Any, varying: set[Tensor], backprop: An
     branches, found = [], []
     for forward in op._regions:
         branches.append(branch := new_region(Kind.BRANCH))
-        mirror(branch, forward, functools.partial(_save, forward))
+        mirror(branch, forward, functools.partial(saved_output, forward))
         with inside(branch):
             seeds = [(y, g) for y, g in zip(forward.results, gradients, strict=False) if g is not None]
             found.append(backprop(seeds, sources, forward))
@@ -191,7 +191,7 @@ def _gradient(op: Operation, *gradients: Any, varying: set[Tensor], backprop: An
     for at, branch in enumerate(branches):
         with inside(branch):
             returned.append([_in_common_form(x, column[at], column) for x, column in connected.items()])
-    by_source = dict(zip(connected, _owner(op.type, op.inputs[0], branches, returned), strict=True))
+    by_source = dict(zip(connected, branching_op(op.type, op.inputs[0], branches, returned), strict=True))
     return [by_source.get(tensor) for tensor in op.inputs]
 
 

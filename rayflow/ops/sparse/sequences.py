@@ -62,7 +62,8 @@ def _as_sets(x: Any) -> SparseTensor:
     return SparseTensor(indices, array.reshape(x, [-1]), array.shape(x, out_type=dtypes.int64))
 
 
-def _set_operation(operation: str, a: Any, b: Any, validate_indices: bool) -> SparseTensor:
+def combined_sets(operation: str, a: Any, b: Any, validate_indices: bool) -> SparseTensor:
+    """The "union", "intersection", "a-b" or "b-a" of each pair of rows."""
     with name_scope(None, "SetOperation", [getattr(x, "values", x) for x in (a, b)]):
         a, b = _as_sets(a), _as_sets(b)
         attrs: dict[str, Any] = {"set_operation": operation, "validate_indices": bool(validate_indices)}
@@ -74,17 +75,17 @@ def _set_operation(operation: str, a: Any, b: Any, validate_indices: bool) -> Sp
 
 def set_union(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
     """For each row of two dense or sparse tensors, the values that are in either, sorted."""
-    return _set_operation("union", a, b, validate_indices)
+    return combined_sets("union", a, b, validate_indices)
 
 
 def set_intersection(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
     """For each row of two dense or sparse tensors, the values that are in both, sorted."""
-    return _set_operation("intersection", a, b, validate_indices)
+    return combined_sets("intersection", a, b, validate_indices)
 
 
 def set_difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
     """For each row, the values that are in `a` and not in `b`, or without `aminusb` the other way round, sorted."""
-    return _set_operation("a-b" if aminusb else "b-a", a, b, validate_indices)
+    return combined_sets("a-b" if aminusb else "b-a", a, b, validate_indices)
 
 
 def set_size(a: Any, validate_indices: bool = True) -> Tensor:

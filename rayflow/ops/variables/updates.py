@@ -80,7 +80,7 @@ define_update("ScatterNdAdd", "var index T", dtypes.NUMBERS, _scattered_nd_shape
 define_update("ScatterNdSub", "var index T", dtypes.NUMBERS, _scattered_nd_shape)
 
 
-def _variable_behind(ref: Any) -> tuple[Tensor, list[Operation]]:
+def variable_behind(ref: Any) -> tuple[Tensor, list[Operation]]:
     """The Variable that `ref` means, and the update to wait for: an update's result stands for its Variable."""
     if isinstance(ref, Operand):
         tensor = ref._as_tensor()
@@ -93,7 +93,7 @@ def _variable_behind(ref: Any) -> tuple[Tensor, list[Operation]]:
 
 def make_update(op_type: str, ref: Any, *inputs: Any, name: str | None = None, **attrs: Any) -> Tensor:
     """Add an op that changes a Variable, on that Variable's device."""
-    variable, earlier = _variable_behind(ref)
+    variable, earlier = variable_behind(ref)
     graph = variable.graph
     with graph.colocate_with(variable, ignore_existing=True), graph.control_dependencies(earlier):
         return make_op(op_type, variable, *inputs, name=name, **attrs).outputs[0]

@@ -102,8 +102,8 @@ class Variable(Operand):
         aggregation: VariableAggregation | None = VariableAggregation.NONE,
         shape: Any = None,
     ) -> None:
-        if variable_def is not None or initial_value is None:
-            raise ValueError("A Variable needs an initial_value, and cannot be made from a variable_def.")
+        if (variable_def is None) == (initial_value is None):
+            raise ValueError("A Variable needs either an initial_value or a variable_def.")
         if collections is not None and not isinstance(collections, (list, tuple, set)):
             raise ValueError(f"collections must be a list, tuple or set of keys, not {collections!r}.")
         if constraint is not None and not callable(constraint):
@@ -118,6 +118,9 @@ class Variable(Operand):
         self._resizable = shape is not None and not TensorShape(shape).is_fully_defined()
 
         graph = graph_of([initial_value])
+        if variable_def is not None:
+            self._find(graph, variable_def, f"{import_scope.rstrip('/')}/" if import_scope else "")
+            return
         with graph.as_default(), init_scope(), graph.name_scope(name or "Variable") as scope:
             self._build(graph, scope, initial_value, dtype, shape, validate_shape)
         state_of(graph, Owners)[self._variable] = self
@@ -148,11 +151,30 @@ class Variable(Operand):
         self._adopt(graph._ops[first_new_op:], scope + "Initializer/")
 
         self._initial_value = guarded(value)
-        with graph.colocate_with(self._variable, ignore_existing=True):
+        self._initializer_op = self._make_load_op(validate_shape and not self._resizable)
+
+    def _find(self, graph: Graph, definition: Any, prefix: str) -> None:
+        """Stand for the ops of an imported graph that a VariableDef names."""
+        self._variable = graph.get_tensor_by_name(prefix + definition.variable_name)
+        self._initializer_op = graph.get_operation_by_name(prefix + definition.initializer_name)
+        given = definition.initial_value_name
+        self._initial_value = graph.get_tensor_by_name(prefix + given) if given else self._initializer_op.inputs[1]
+        self._trainable, self._is_resource = definition.trainable, definition.is_resource
+        if definition.HasField("save_slice_info_def"):
+            part = definition.save_slice_info_def
+            self._save_slice_info = self.SaveSliceInfo(
+                prefix + part.full_name, part.full_shape, part.var_offset, part.var_shape
+            )
+        with init_scope(), graph.name_scope(self.op.name + "/"):
+            self._make_load_op(self.shape.is_fully_defined())
+        state_of(graph, Owners)[self._variable] = self
+
+    def _make_load_op(self, validate_shape: bool) -> Operation:
+        with self.graph.colocate_with(self._variable, ignore_existing=True):
             # `load` feeds this, since the initial value itself may be closed to feeds.
             self._loaded_value = identity(self._initial_value, name="loaded_value")
-        validate_shape = validate_shape and not self._resizable
-        self._load_op = self._initializer_op = updates.assign(self, self._loaded_value, validate_shape).op
+        self._load_op = updates.assign(self, self._loaded_value, validate_shape).op
+        return self._load_op
 
     def _adopt(self, ops: Sequence[Operation], prefix: str) -> None:
         """Have the initial value computed where it is needed."""
@@ -315,6 +337,17 @@ class Variable(Operand):
         if updates.is_slice_of_variable(part):
             part.assign = functools.partial(updates.assign, part)
         return part
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """Its VariableDef, with `export_scope` taken off the names. None if it lies outside that scope."""
+        prefix = f"{export_scope.rstrip('/')}/" if export_scope else ""
+        definition_of = hooks.interchange("graph_collections").variable_def_of
+        return definition_of(self, lambda name: name.removeprefix(prefix)) if self.name.startswith(prefix) else None
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The Variable that a VariableDef describes, for ops of the default graph."""
+        return Variable(variable_def=variable_def, import_scope=import_scope)
 
     def _set_save_slice_info(self, save_slice_info: SaveSliceInfo) -> None:
         self._save_slice_info = save_slice_info

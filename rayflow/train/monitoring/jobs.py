@@ -164,7 +164,7 @@ class Job:
         path = self.path_for(step)
         if snapshot.rest is None:
             _log.warning("Runs in progress did not come to rest, so %s lacks the position of the input.", path)
-        self.saver._write(snapshot, path)
+        self.saver._write(snapshot, path, graph_file=("meta", self.saver._graph_file(self.sess.graph)))
         self.is_unfinished = True
 
     def save(self, step: int | None, only_if_settled: bool = False) -> bool:

@@ -1,0 +1,110 @@
+"""The ops of neural networks and of images."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rayflow.graph.tensors import Tensor
+from rayflow.interchange.translations.table import RENAMED, known, translate_each, translates
+from rayflow.ops import array, image, math, nn
+from rayflow.ops.basic import stop_gradient
+from rayflow.ops.build import convert_to_tensor, make
+from rayflow.ops.gradients import gradients
+from rayflow.ops.nn import patches
+from rayflow.ops.parsing import images
+
+RENAMED |= {"BiasAddV1": "BiasAdd"}
+
+translate_each(
+    AdjustContrastv2=image.adjust_contrast,
+    AdjustHue=image.adjust_hue,
+    AdjustSaturation=image.adjust_saturation,
+    DecodeBmp=lambda contents, *, channels: images.decode_bmp(contents, channels),
+    DecodeGif=images.decode_gif,
+    Dilation2D=lambda x, filter, *, strides, rates, padding: nn.dilation2d(x, filter, strides, rates, padding),
+    DrawBoundingBoxes=image.draw_bounding_boxes,
+    ExtractJpegShape=lambda contents, *, output_type: images.extract_jpeg_shape(contents, output_type),
+    ExtractVolumePatches=lambda x, *, ksizes, strides, padding: patches.extract_volume_patches(
+        x, ksizes, strides, padding
+    ),
+    HSVToRGB=image.hsv_to_rgb,
+    InTopK=lambda predictions, targets, *, k: nn.in_top_k(predictions, targets, k),
+    NonMaxSuppression=lambda *inputs, iou_threshold: image.non_max_suppression(*inputs, iou_threshold),
+    NonMaxSuppressionV2=image.non_max_suppression,
+    NonMaxSuppressionV3=image.non_max_suppression,
+    RGBToHSV=image.rgb_to_hsv,
+)
+
+
+@translates("NonMaxSuppressionV4")
+def _suppress_padded(*inputs: Any, pad_to_max_output_size: bool) -> tuple[Tensor, Tensor]:
+    return image.non_max_suppression_padded(*inputs, pad_to_max_output_size)  # type: ignore[call-arg]
+
+
+@translates("CropAndResize")
+def _crop(x: Tensor, boxes: Tensor, owners: Tensor, size: Tensor, *, method: str, extrapolation_value: float) -> Tensor:
+    return image.crop_and_resize(x, boxes, owners, size, method, extrapolation_value)
+
+
+def _gradient(function: Callable[[Tensor], Tensor], x: Tensor, gradient: Tensor) -> Tensor:
+    x = stop_gradient(x)
+    return convert_to_tensor(gradients(function(x), x, gradient)[0])
+
+
+@translates("CropAndResizeGradImage")
+def _crop_image_gradient(gradient: Tensor, boxes: Tensor, owners: Tensor, shape: Tensor, **attrs: Any) -> Tensor:
+    size, blank = array.shape(gradient)[1:3], array.zeros(shape, attrs["T"])
+    return _gradient(lambda x: image.crop_and_resize(x, boxes, owners, size, attrs["method"]), blank, gradient)
+
+
+@translates("CropAndResizeGradBoxes")
+def _crop_boxes_gradient(gradient: Tensor, x: Tensor, boxes: Tensor, owners: Tensor) -> Tensor:
+    return _gradient(lambda moved: image.crop_and_resize(x, moved, owners, array.shape(gradient)[1:3]), boxes, gradient)
+
+
+@translates("Dilation2DBackpropInput")
+def _dilation_gradient(
+    x: Tensor, filter: Tensor, gradient: Tensor, *, strides: Any, rates: Any, padding: str
+) -> Tensor:
+    return _gradient(lambda other: nn.dilation2d(other, filter, strides, rates, padding), x, gradient)
+
+
+@translates("Dilation2DBackpropFilter")
+def _filter_gradient(x: Tensor, filter: Tensor, gradient: Tensor, *, strides: Any, rates: Any, padding: str) -> Tensor:
+    return _gradient(lambda other: nn.dilation2d(x, other, strides, rates, padding), filter, gradient)
+
+
+@translates("DecodeAndCropJpeg")
+def _decode_part(contents: Tensor, window: Tensor, *, channels: int, ratio: int) -> Tensor:
+    return images.decode_and_crop_jpeg(contents, window, channels, ratio)
+
+
+@translates("BatchNormWithGlobalNormalization")
+def _normalize(*inputs: Any, variance_epsilon: float, scale_after_normalization: bool) -> Tensor:
+    x, mean, variance, offset, scale = inputs
+    scale = scale if scale_after_normalization else None
+    return nn.batch_normalization(x, mean, variance, offset, scale, variance_epsilon)
+
+
+def _pooling_by_inputs(op_type: str) -> None:
+    @translates(f"{op_type}V2")
+    def pool(*inputs: Tensor, padding: str, data_format: str) -> Tensor:
+        ksize, strides = (tuple(known(tensor)) for tensor in inputs[-2:])
+        layout: dict[str, Any] = {"padding": padding, "explicit_paddings": (), "data_format": data_format}
+        return make(op_type, *inputs[:-2], ksize=ksize, strides=strides, **layout)
+
+
+for _op_type in ("MaxPool", "MaxPoolGrad"):
+    _pooling_by_inputs(_op_type)
+
+
+@translates("FusedPadConv2D")
+def _pad_and_convolve(x: Tensor, borders: Tensor, filter: Tensor, *, mode: str, strides: Any, padding: str) -> Tensor:
+    return nn.conv2d(array.pad(x, borders, mode), filter, strides, padding)
+
+
+@translates("FusedResizeAndPadConv2D")
+def _resize_first(x: Tensor, size: Tensor, *rest: Tensor, resize_align_corners: bool, **attrs: Any) -> Tensor:
+    resized = math.cast(image.resize_bilinear(x, size, resize_align_corners), attrs.pop("T"))
+    return _pad_and_convolve(resized, *rest, **attrs)
