@@ -39,6 +39,10 @@ class Value:
     constant: Any = None
     resource: Operation | None = None
 
+    def device_or(self, default: int) -> int:
+        """Its device, or `default` if every device has it."""
+        return default if self.device is None else self.device
+
 
 @dataclass(eq=False, slots=True)
 class Node:

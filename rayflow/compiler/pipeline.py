@@ -3,23 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
+from rayflow.compiler import traffic
 from rayflow.compiler.emit import emit
 from rayflow.compiler.fuse import fuse
 from rayflow.compiler.ir import Block
 from rayflow.compiler.memories import assign_memories
+from rayflow.compiler.mirror import mirror
 from rayflow.compiler.partition import partition
 from rayflow.compiler.place import place
-from rayflow.compiler.program import Program
+from rayflow.compiler.program import Cut, Program
 from rayflow.compiler.reads import order_reads
 from rayflow.compiler.schedule import schedule
 from rayflow.compiler.simplify import simplify
+from rayflow.compiler.simulate import spread
 from rayflow.compiler.splits import split_early
+from rayflow.compiler.tables import cut_tables
+from rayflow.graph.dtypes import DType
 from rayflow.kernels.device_types import CPU
+from rayflow.placement.costs import Costs
 from rayflow.placement.placer import Placer
 
 # Placement comes before these, so that an op which is folded away still has its request checked and logged.
 PASSES: Sequence[Callable[[Block], None]] = (order_reads, simplify, schedule)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to compile a step that has several devices."""
+
+    costs: Costs = field(default_factory=Costs)
+    # Whether ops that ask for no device may leave the first.
+    spreads: bool = False
+    transfer_dtype: DType | None = None
+
+
+def arrange(
+    step: Block, placer: Placer, on_placed: Callable[[Block], None] | None = None, options: Options | None = None
+) -> dict[int, Cut]:
+    """Give a lowered step its devices and its order. Returns the feeds that the driver is to cut out of others."""
+    placer.catch_up()
+    place(step, placer)
+    if on_placed:
+        on_placed(step)
+    for run_pass in PASSES:
+        run_pass(step)
+    if len(placer.devices) == 1:
+        return {}
+    options, cuts = options or Options(), traffic.cut_feeds(step)
+    if placer.lays_out:
+        cut_tables(step, placer)
+        mirror(step, placer)
+    elif options.spreads:
+        spread(step, options.costs, lambda node: placer.alternatives(node.op, node.device))
+    if options.transfer_dtype:
+        traffic.compress(step, options.transfer_dtype, options.costs)
+    traffic.hold_back(step, options.costs)
+    return cuts
 
 
 def compile_step(
@@ -27,14 +68,10 @@ def compile_step(
     placer: Placer,
     on_placed: Callable[[Block], None] | None = None,
     on_share: Callable[[int, Block], None] | None = None,
+    options: Options | None = None,
 ) -> dict[int, Program]:
     """A program for each device that takes part in a lowered step. `on_share` sees what each is emitted from."""
-    placer.catch_up()
-    place(step, placer)
-    if on_placed:
-        on_placed(step)
-    for run_pass in PASSES:
-        run_pass(step)
+    cuts = arrange(step, placer, on_placed, options)
     shares = partition(step)
     programs = {}
     for device, share in shares.items():
@@ -48,4 +85,5 @@ def compile_step(
             on_share(device, share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
         program.fetches = [at for at, value in enumerate(step.results) if value in given]
+        program.cuts = {at: cuts[at] for at in program.feeds if at in cuts}
     return programs

@@ -9,7 +9,7 @@ from rayflow.placement.groups import handles_of
 from rayflow.placement.placer import Placer
 
 # Unless they ask for a device, these go to their input, which is cheaper than bringing it to them.
-_FOLLOWERS = frozenset({"Identity", "StopGradient", "Shape", "Size", "Rank"})
+_FOLLOWERS = frozenset({"Identity", "StopGradient", "Shape", "Size", "Rank", "_Part", "_Length"})
 
 
 def place(block: Block, placer: Placer) -> None:
@@ -31,6 +31,9 @@ def _device_for(node: Node, placer: Placer) -> int:
         if value.resource is not None:
             value.device = placer.device_of(value.resource)
     device = placer.device_of(node.op)
+    if node.op._read_for and node.inputs[0].resource and (mirrors := placer.mirrors(node.inputs[0].resource)):
+        reader = placer.device_of(node.op._read_for)
+        return reader if reader in mirrors else device
     for value in node.inputs:
         # A TensorArray changes in place, so its ops come to it.
         stays = value.dtype is dtypes.variant and node.effect is not Effect.RANDOM and not handles_of(node.op)
@@ -55,15 +58,15 @@ def _place_loop(loop: Node, placer: Placer) -> None:
     carried = len(head.parameters)
     for parameter, initial, following in zip(head.parameters, loop.inputs, body.results, strict=False):
         if parameter.dtype is dtypes.variant:
-            parameter.device = _device_or(initial, loop.device)
+            parameter.device = initial.device_or(loop.device)
         else:
             parameter.device = _device_that_computes(following, placer, loop.device)
     for parameter, tape in zip(body.parameters, loop.inputs[carried:], strict=True):
-        parameter.device = _device_or(tape, loop.device)
+        parameter.device = tape.device_or(loop.device)
     place(head, placer)
     place(body, placer)
     for output, source in zip(loop.outputs, head.parameters + body.results[carried:], strict=True):
-        output.device = _device_or(source, loop.device)
+        output.device = source.device_or(loop.device)
 
 
 def _place_branches(node: Node, placer: Placer) -> None:
@@ -72,7 +75,7 @@ def _place_branches(node: Node, placer: Placer) -> None:
     for at, output in enumerate(node.outputs):
         results = [branch.results[at] for branch in node.blocks]
         source = next((value for value in results if not (value.node and value.node.type == "_Filler")), results[0])
-        output.device = _device_or(source, node.device)
+        output.device = source.device_or(node.device)
 
 
 def _place_functions(owner: Node, placer: Placer) -> None:
@@ -84,7 +87,3 @@ def _place_functions(owner: Node, placer: Placer) -> None:
                 node.device = owner.device
                 for value in node.outputs + [value for value in node.inputs if value.resource is not None]:
                     value.device = owner.device
-
-
-def _device_or(value: Value, default: int) -> int:
-    return default if value.device is None else value.device

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from rayflow.kernels.streams import RandomStream
 ENTRY = "run"
 # No container that a user names can hold a space and be this one by accident.
 _STREAMS = "random streams"
+# A function, and the position of the feed that it is given.
+Cut: TypeAlias = tuple[Callable[[Any], Any], int]
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,8 @@ class Program:
     # The positions, among all the step's feeds and fetches, of those that this device takes and gives.
     feeds: list[int] = field(default_factory=list)
     fetches: list[int] = field(default_factory=list)
-    # Feeds that the driver cuts out of others, by position: a function, and the position of its argument.
-    cuts: dict[int, tuple[Callable[[Any], Any], int]] = field(default_factory=dict)
+    # Feeds that the driver cuts out of others, by position.
+    cuts: dict[int, Cut] = field(default_factory=dict)
 
     def take(self, feeds: Sequence[Any]) -> list[Any]:
         """Its arguments, given the feeds of the run."""
@@ -90,4 +92,4 @@ def resource_spec(op: Operation) -> ResourceSpec:
         shared = bool(attrs["shared_name"]) or op.type == "VariableV2"
         return ResourceSpec(attrs["container"], name, kernel.function, kernel.keywords, kernel_attrs(attrs), shared)
     seeds = {"seed": attrs["seed"], "seed2": attrs["seed2"]}
-    return ResourceSpec(_STREAMS, op.name, RandomStream, ("name", "device", *seeds), seeds)
+    return ResourceSpec(_STREAMS, attrs.get("stream", op.name), RandomStream, ("name", "device", *seeds), seeds)

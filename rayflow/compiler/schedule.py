@@ -7,6 +7,9 @@ import heapq
 from rayflow.compiler.ir import Block, Node, blocks_within, predecessors, within
 from rayflow.graph.registry import Effect
 
+# These look at state that other nodes of the step may change.
+_EARLIEST = ("ReadVariableOp", "_DrawCount")
+
 
 def schedule(step: Block) -> None:
     """Order the nodes of each block, and give each node its strand."""
@@ -46,7 +49,7 @@ def _reads_before_writes(nodes: list[Node], before: list[set[int]]) -> list[int]
 
     def priority(at: int) -> tuple[int, int]:
         node = nodes[at]
-        return first_reader[at] if node.effect is Effect.WRITES else -2 if node.type == "ReadVariableOp" else -1, at
+        return first_reader[at] if node.effect is Effect.WRITES else -2 if node.type in _EARLIEST else -1, at
 
     waiting = [len(earlier) for earlier in before]
     ready = sorted(priority(at) for at, count in enumerate(waiting) if not count)

@@ -28,9 +28,8 @@ def _constant(array: Any, dtype: dtypes.DType) -> Value:
 
 
 def _skip_identity(node: Node) -> list[Value] | None:
-    if node.type in ("Identity", "StopGradient", "PlaceholderWithDefault") and (
-        node.inputs[0].device in (None, node.device)
-    ):
+    passes_on = node.type in ("Identity", "StopGradient", "PlaceholderWithDefault")
+    if node.type == "_Replica" or (passes_on and node.inputs[0].device in (None, node.device)):
         return node.inputs
     return None
 
@@ -63,8 +62,10 @@ _RULES: list[Callable[[Node], list[Value] | None]] = [_skip_identity, _fold_cons
 
 def _gather_in_place(node: Node) -> None:
     """Gather from a Variable on its own device, so that only the rows travel and the table is not pinned."""
-    read = node.inputs[0].node if node.type == "GatherV2" else None
-    if read is not None and read.type == "ReadVariableOp" and read.op._read_for is node.op:
+    user, read = node, node.inputs[0].node if node.type == "GatherV2" else None
+    while read is not None and read.type == "_Replica":
+        user, read = read, read.inputs[0].node
+    if read is not None and read.type == "ReadVariableOp" and read.op._read_for is user.op:
         node.type, node.effect = "ResourceGather", Effect.READS
         node.inputs[0] = read.inputs[0]
         node.control = tuple(dict.fromkeys(node.control + read.control))

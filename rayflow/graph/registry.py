@@ -53,6 +53,7 @@ class OpDef:
     effect: Effect
     blocking: bool
     costly: bool
+    elementwise: bool
     keeps_sparse: bool
     static_value: Callable[..., Any] | None
     samples: Sequence[Sample]
@@ -89,6 +90,7 @@ def define_op(
     effect: Effect = Effect.PURE,
     blocking: bool = False,
     costly: bool = False,
+    elementwise: bool = False,
     keeps_sparse: bool = False,
     static_value: Callable[..., Any] | None = None,
     samples: Sequence[Sample] = (),
@@ -110,6 +112,7 @@ def define_op(
         effect: See `Effect`.
         blocking: It may wait for another op, even one of the same step, so the program is cut around it.
         costly: It runs for long enough that tensors bound for other devices should leave first.
+        elementwise: Each element of its output follows from the same element of its inputs, once broadcast.
         keeps_sparse: Its gradient function accepts IndexedSlices.
         static_value: `static_value(*input_tensors, **attrs)` gives the output before a run, or None.
         samples: See `Sample`.
@@ -129,7 +132,7 @@ def define_op(
         raise KeyError(f"The op type {op_type!r} is already defined.")
     OP_DEFS[op_type] = OpDef(
         op_type, slots, types, outputs or one_output, gradient, effect,
-        blocking, costly, keeps_sparse, static_value, samples,
+        blocking, costly, elementwise, keeps_sparse, static_value, samples,
     )  # fmt: skip
 
 

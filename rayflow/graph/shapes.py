@@ -326,3 +326,8 @@ class TensorShape:
 
     def __str__(self) -> str:
         return show(self._sizes)
+
+
+def unknown_along(sizes: Sizes, axis: int | None) -> Sizes:
+    """The sizes, with that of one axis forgotten, or of none."""
+    return sizes if sizes is None or axis is None else (*sizes[:axis], None, *sizes[axis + 1 :])

@@ -38,6 +38,12 @@ class RandomStream(Resource):
             self._count += 1
         return self.at(count)
 
+    def again(self, count: int) -> np.random.Generator:
+        """The generator for a run that several copies of the op make, and that counts once."""
+        with self._lock:
+            self._count = max(self._count, count + 1)
+        return self.at(count)
+
     def at(self, count: int, draw: int = 0) -> np.random.Generator:
         """The generator for a given count, for state that keeps its own."""
         key = self._key if self._seeded else self._key ^ self._device.seed

@@ -14,3 +14,16 @@ def send(value: Array = None, *, step: Any, edge: int, target: int) -> None:
 @kernel("_Recv")
 def receive(*, step: Any, edge: int, source: int) -> Generator[Any, None, Array]:
     return (yield from step.receive(source, edge))
+
+
+# Sixteen-bit floats cross as integers, which every transport knows.
+
+
+@kernel("_Narrow")
+def narrow(value: Array, *, DstT: Any) -> Array:  # noqa: N803
+    return value.astype(DstT).view("uint16")
+
+
+@kernel("_Widen")
+def widen(value: Array, *, SrcT: Any, DstT: Any) -> Array:  # noqa: N803
+    return value.view(SrcT).astype(DstT)

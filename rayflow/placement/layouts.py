@@ -1,17 +1,17 @@
-"""What a graph's parallel strategy asks of a session: its tasks, and Variables that lie on several devices."""
+"""What a graph's parallel strategy asks of a session: its tasks, and where its state lies."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
 from rayflow.graph.graph import Graph
-from rayflow.graph.tensors import Operation
+from rayflow.graph.tensors import Operation, Tensor
 from rayflow.ops.variables.graph_state import state_of
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A Variable on several devices: a copy on each or, if `cut`, a run of its rows on each. The first is its home."""
+    """The devices of a Variable: a copy on each or, if `cut`, a run of its rows on each. The first is its home."""
 
     devices: tuple[str, ...]
     cut: bool = False
@@ -23,8 +23,10 @@ class Layouts:
 
     # A job and an index for each.
     tasks: list[tuple[str, int]] = field(default_factory=list)
-    variables: dict[Operation, Layout] = field(default_factory=dict)
-    strategy: object = None
+    # For Variables and random ops. What is colocated with one, as an optimizer's slots are, lies as it does.
+    state: dict[Operation, Layout] = field(default_factory=dict)
+    # The tensors that a strategy's step has copies of, so that feeding them would not reach it.
+    copied: set[Tensor] = field(default_factory=set)
 
 
 def layouts_of(graph: Graph) -> Layouts:

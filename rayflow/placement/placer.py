@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rayflow.errors import InvalidArgumentError
 from rayflow.graph.devices import DeviceSpec, agree
 from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
-from rayflow.graph.tensors import Operation, describe
+from rayflow.graph.tensors import Operation, describe, sizes_of
 from rayflow.kernels.device_types import DEVICE_TYPES, type_of
+from rayflow.kernels.parts import share_of
 from rayflow.placement.abilities import suits
 from rayflow.placement.groups import Groups, function_owner, handles_of
+from rayflow.placement.layouts import Layout, layouts_of
+
+
+class Runs(NamedTuple):
+    """The devices of a Variable that is cut by rows, each one's first row, and then the number of rows."""
+
+    devices: tuple[int, ...]
+    bounds: tuple[int, ...]
 
 
 class Placer:
@@ -24,6 +34,9 @@ class Placer:
         self._is_mixed = len(set(self.types)) > 1
         self._soft = soft
         self._groups = Groups(graph)
+        # A strategy that is made later finds the state where it is.
+        self._layouts = dict(layouts_of(graph).state)
+        self.lays_out = bool(self._layouts)
         self._homes: dict[Operation, int] = {}
         self._by_group: dict[Operation, int] = {}
         self._by_request: dict[str, list[int]] = {}
@@ -48,7 +61,45 @@ class Placer:
             return self._homes.setdefault(op, device)
         return device
 
+    def asks_for_a_task(self, op: Operation) -> bool:
+        """Whether `op` is tied to one task."""
+        return DeviceSpec.from_string(op.device).task is not None
+
+    def alternatives(self, op: Operation, device: int) -> list[int]:
+        """The devices that an op on `device` might as well run on."""
+        if not self.is_free(op):
+            return [device]
+        return [at for at, spec in enumerate(self._specs) if spec.device_type == self._specs[device].device_type]
+
+    def mirrors(self, variable: Operation) -> tuple[int, ...]:
+        """The devices that have a copy of a Variable, its home first. Empty if it is not mirrored."""
+        owner, layout = self._layout(variable)
+        is_mirrored = layout and not layout.cut and len(layout.devices) > 1 and variable.type == "VariableV2"
+        return tuple(self._named(owner, name) for name in layout.devices) if layout and is_mirrored else ()
+
+    def runs(self, variable: Operation) -> Runs | None:
+        """How a Variable is cut by rows, if it is."""
+        owner, layout = self._layout(variable)
+        sizes = sizes_of(variable.outputs[0])
+        if not (layout and layout.cut and variable.type == "VariableV2" and sizes == sizes_of(owner.outputs[0])):
+            return None
+        rows, count = int(variable.outputs[0].shape[0]), len(layout.devices)
+        starts = [share_of(rows, at, count)[0] for at in range(count)]
+        return Runs(tuple(self._named(owner, name) for name in layout.devices), (*starts, rows))
+
+    def _layout(self, op: Operation) -> tuple[Operation, Layout | None]:
+        """The layout of an op's group, and the member that it was given for."""
+        members = self._groups.members(op) if self._layouts else []
+        owner = min((member for member in members if member in self._layouts), key=lambda it: it._id, default=op)
+        return owner, self._layouts.get(owner)
+
+    def _named(self, op: Operation, request: str) -> int:
+        return self._matching(op, request)[0]
+
     def _choose(self, members: list[Operation]) -> int:
+        owner, layout = self._layout(members[0])
+        if layout:
+            return self._named(owner, layout.devices[0])
         settled = [op for op in members if op in self._homes and op._def.effect is Effect.RESOURCE]
         for op in settled:
             if self._homes[op] != self._homes[settled[0]]:
@@ -60,7 +111,7 @@ class Placer:
         for op in sorted(members, key=lambda op: (op._def.effect is not Effect.RESOURCE, op._id)):
             if not op.device or handles_of(op):
                 continue
-            matching = self._matching(op)
+            matching = self._matching(op, op.device)
             narrowed = [device for device in allowed if device in matching]
             if narrowed:
                 allowed, deciding = narrowed, op
@@ -76,20 +127,20 @@ class Placer:
             key=lambda at: (all(suits(op, self.types[at]) for op in members), self.types[at].preference),
         )
 
-    def _matching(self, op: Operation) -> list[int]:
-        """The devices that answer to `op`'s request or, under soft placement, to as much of it as any does."""
-        if op.device not in self._by_request:
-            request = DeviceSpec.from_string(op.device)
+    def _matching(self, op: Operation, name: str) -> list[int]:
+        """The devices that answer to a request for `op` or, under soft placement, to as much of it as any does."""
+        if name not in self._by_request:
+            request = DeviceSpec.from_string(name)
             wishes = [request]
             if self._soft:
                 wishes += [request.replace(device_type=None, device_index=None), DeviceSpec()]
             matches = ([at for at, spec in enumerate(self._specs) if agree(wish, spec)] for wish in wishes)
-            self._by_request[op.device] = next(filter(None, matches), [])
-        if not self._by_request[op.device]:
-            wanted = DEVICE_TYPES.get(DeviceSpec.from_string(op.device).device_type or "")
+            self._by_request[name] = next(filter(None, matches), [])
+        if not self._by_request[name]:
+            wanted = DEVICE_TYPES.get(DeviceSpec.from_string(name).device_type or "")
             why = f". {wanted.why_absent().rstrip('.')}" if wanted and not wanted.count() else ""
-            raise self._refusal(op, f"the session has no such device{why}")
-        return self._by_request[op.device]
+            raise self._refusal(op, f"the session has no {'such device' if name == op.device else name}{why}")
+        return self._by_request[name]
 
     def _refusal(self, op: Operation, reason: str) -> InvalidArgumentError:
         return InvalidArgumentError(

@@ -38,6 +38,7 @@ class Effects:
         self._ops = sorted(needed, key=lambda op: op._id)
         self._fed = fed
         self._effects = set(filter(_has_effect, self._ops))
+        self.writes = any(op._def.effect is Effect.WRITES for op in self._ops)
         self.changes_state = bool(self._effects) or any(op._def.effect is Effect.RANDOM for op in self._ops)
 
     def progress(self, waiting_in: Collection[Operation], receiving: Collection[Operation]) -> Progress:

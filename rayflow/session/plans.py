@@ -6,23 +6,27 @@ import itertools
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from rayflow.actors.host import Host
-from rayflow.compiler.ir import Block, blocks_within
+from rayflow.compiler.ir import Block, Node, blocks_within
 from rayflow.compiler.lower import lower
-from rayflow.compiler.pipeline import compile_step
+from rayflow.compiler.pipeline import Options, compile_step
 from rayflow.compiler.probes import add_finite_checks
 from rayflow.compiler.program import Program, ResourceSpec, resource_spec
+from rayflow.errors import FailedPreconditionError, InvalidArgumentError
+from rayflow.graph import dtypes
 from rayflow.graph.collector import collector_paused
 from rayflow.graph.graph import Graph, users_line
 from rayflow.graph.tensors import Operation
-from rayflow.placement.placer import Placer
+from rayflow.placement.layouts import layouts_of
+from rayflow.placement.placer import Placer, Runs
 from rayflow.session.config import ConfigProto
 from rayflow.session.effects import Effects
+from rayflow.session.estimates import costs_for
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
 from rayflow.session.tracing import Tracer
@@ -49,13 +53,22 @@ class Plan:
         return Effects([*self.fetches.tensors, *self.fetches.targets], set(self.feeds.tensors))
 
 
+def options_for(config: ConfigProto, shared: bool) -> Options:
+    """What a session's config means for the compiler. A Server's other devices have their own drivers' work to do."""
+    dtype = None if config.transfer_dtype is None else dtypes.as_dtype(config.transfer_dtype)
+    if dtype not in (None, dtypes.bfloat16, dtypes.float16):
+        raise ValueError(f"transfer_dtype must be tf.bfloat16, tf.float16 or None, not {config.transfer_dtype!r}.")
+    return Options(spreads=not shared, transfer_dtype=dtype)
+
+
 class Planner:
     """Compiles one session's steps, and keeps the most recently used."""
 
     def __init__(self, graph: Graph, host: Host, config: ConfigProto, shared: bool) -> None:
         self._graph = graph
         self._host = host
-        self._placer = Placer(graph, host.names, config.allow_soft_placement)
+        self.placer = Placer(graph, host.names, config.allow_soft_placement)
+        self.options = options_for(config, shared)
         self._lock = threading.RLock()
         self._logs_placement = config.log_device_placement
         self._checks_numerics = config.check_numerics
@@ -66,8 +79,10 @@ class Planner:
         self.plans: dict[Hashable, Plan] = {}
         self.clock = itertools.count(1)
 
-    def plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], traced: bool = False) -> Plan:
-        """The plan for these fetches and feeds. Traced runs have one of their own."""
+    def plan(
+        self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], values: Iterable[Any] = (), traced: bool = False
+    ) -> Plan:
+        """The plan for these fetches and feeds, whose `values` tell what sizes to expect. Traced runs have their own."""
         key = (tuple(leaves), feed_keys, "traced") if traced else (tuple(leaves), feed_keys)
         try:
             return self.plans[key]
@@ -76,10 +91,11 @@ class Planner:
         with self._lock, collector_paused():
             if key not in self.plans:
                 step = lower(fetches.tensors, fetches.targets, feeds.tensors)
+                self._check_parallel_step(step, feeds)
                 if self._checks_numerics:
                     add_finite_checks(step, feeds.tensors)
                 tracer = Tracer(step) if traced else None
-                programs = self.compile(step, tracer)
+                programs = self.compile(step, tracer, values)
                 if len(self.plans) >= MAX_PLANS:
                     del self.plans[min(self.plans, key=lambda old: self.plans[old].last_used)]
                 self.plans[key] = Plan(
@@ -88,32 +104,64 @@ class Planner:
                 self._growth.note([*fetches.targets, *(tensor.op for tensor in fetches.tensors)])
             return self.plans[key]
 
-    def compile(self, step: Block, on_share: Callable[[int, Block], None] | None = None) -> dict[int, Program]:
+    def _check_parallel_step(self, step: Block, feeds: Feeds) -> None:
+        if not any(node.type == "_Span" for node in step.nodes):
+            return
+        if not self.placer.lays_out:
+            message = (
+                "This session is older than its parallel step. Call parallel.minimize first, then make the session."
+            )
+            raise FailedPreconditionError(None, None, message)
+        copied = layouts_of(self._graph).copied.intersection(feeds.tensors)
+        if copied:
+            tensor = copied.pop()
+            raise InvalidArgumentError(
+                None,
+                tensor.op,
+                f"{tensor.name} is fed, but a parallel step computes its own copies of it. Make it a placeholder, and "
+                "if it has a row for each example, add it to `batch`.",
+            )
+
+    def compile(
+        self, step: Block, on_share: Callable[[int, Block], None] | None = None, feeds: Iterable[Any] = ()
+    ) -> dict[int, Program]:
         """The programs of a lowered step."""
+        nodes = [node for block in blocks_within(step) for node in block.nodes]
+        options = replace(self.options, costs=costs_for(step, self.options.costs, feeds))
         with self._lock:
-            return compile_step(step, self._placer, self._note_placement, on_share)
+            programs = compile_step(step, self.placer, on_share=on_share, options=options)
+            self._note_placement(nodes)
+            return programs
 
     def locate(self, ops: Sequence[Operation]) -> list[tuple[int, ResourceSpec]]:
         """The device and the name of each op's state."""
         with self._lock:
-            self._placer.catch_up()
-            return [(self._placer.device_of(op), resource_spec(op)) for op in ops]
+            self.placer.catch_up()
+            return [(self.placer.device_of(op), resource_spec(op)) for op in ops]
+
+    def spread_out(self, ops: Iterable[Operation]) -> tuple[dict[Operation, tuple[int, ...]], dict[Operation, Runs]]:
+        """Those of `ops` that are mirrored, with their devices, and those that are cut by rows, with their runs."""
+        ops = list(ops) if self.placer.lays_out else []
+        with self._lock:
+            self.placer.catch_up()
+            mirrored = {op: devices for op in ops if (devices := self.placer.mirrors(op))}
+            return mirrored, {op: runs for op in ops if (runs := self.placer.runs(op))}
 
     def stateful_ops(self) -> list[Operation]:
         """The resource ops and random ops that have been given a device, which are all that can have state."""
         with self._lock:
-            return list(self._placer._homes)
+            return list(self.placer._homes)
 
     def placed_devices(self) -> dict[Operation, str]:
         """The name of the device of each op that a step has needed."""
         with self._lock:
             return dict(self._placed)
 
-    def _note_placement(self, step: Block) -> None:
-        for node in (node for block in blocks_within(step) for node in block.nodes):
+    def _note_placement(self, nodes: list[Node]) -> None:
+        for node in nodes:
             for op in [*(value.resource for value in node.inputs if value.resource), node.op]:
                 if op not in self._placed:
-                    self._placed[op] = self._placer.devices[node.device]
+                    self._placed[op] = self.placer.devices[node.device]
                     if self._logs_placement:
                         print(f"{op.name}: ({op.type}): {self._placed[op]}", flush=True)
 

@@ -92,7 +92,7 @@ class Session:
         """
         keys, values = (tuple(feed_dict), feed_dict.values()) if feed_dict else ((), ())
         if run_metadata is not None and options is not None and options.trace_level:
-            plan = self._plan(nest.flatten(fetches), keys, traced=True)
+            plan = self._plan(nest.flatten(fetches), keys, values, traced=True)
             return nest.fill(fetches, iter(self._execute(plan, values, options, run_metadata)))
         if type(fetches) is list:
             # The common case, a flat list that has been run before, needs no walk of the structure.
@@ -103,13 +103,14 @@ class Session:
             if plan is not None:
                 return self._execute(plan, values, options)
         if not nest.is_nested(fetches):
-            return self._execute(self._plan([fetches], keys), values, options)[0]
-        return nest.fill(fetches, iter(self._execute(self._plan(nest.flatten(fetches), keys), values, options)))
+            return self._execute(self._plan([fetches], keys, values), values, options)[0]
+        plan = self._plan(nest.flatten(fetches), keys, values)
+        return nest.fill(fetches, iter(self._execute(plan, values, options)))
 
-    def _plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], traced: bool = False) -> Plan:
+    def _plan(self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], values: Any = (), traced: bool = False) -> Plan:
         self._check_open()
         try:
-            return self._planner.plan(leaves, feed_keys, traced)
+            return self._planner.plan(leaves, feed_keys, values, traced)
         except RunError:
             with reported(self):
                 raise
@@ -125,7 +126,9 @@ class Session:
                 results = self._host.run(plan.loaded, feeds, timeout, self._watch)
             else:
                 results = self._recovery.run(plan, feeds, timeout, self._watch)
-        except RunError:
+        except BaseException:
+            if self._planner.placer.lays_out and plan.effects.writes and not self._closed:
+                state.realign(self._host, self._planner)
             with reported(self):  # Entered only now, since it would double the cost of a small step.
                 raise
         if plan.tracer is not None:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import methodcaller
+from functools import partial
+from operator import itemgetter, methodcaller
 from typing import Any, Self
 
 import numpy as np
 
 from rayflow.actors.failures import RunError, unlocated
 from rayflow.actors.host import Host
+from rayflow.errors import OpError
 from rayflow.graph import hooks
 from rayflow.graph.tensors import Operation
 from rayflow.kernels.resources import State
@@ -31,6 +34,14 @@ class Frozen:
         self.settled = True
         self.ops_by_device, specs = _by_device(planner, self.ops)
         self._host, self._number = host, next(_numbers)
+        # For each Variable that is cut by rows, where its runs are among the devices' snapshots.
+        self._runs: list[list[tuple[int, int]]] = []
+        for op, runs in planner.spread_out(self.ops)[1].items():
+            home, *others = runs.devices
+            self._runs.append([(home, at := self.ops_by_device[home].index(op))])
+            for device in others:
+                self._runs[-1].append((device, len(specs.setdefault(device, []))))
+                specs[device].append(specs[home][at])
         self.release = weakref.finalize(
             self, host.tell_devices, dict.fromkeys(specs, methodcaller("release", self._number))
         )
@@ -43,11 +54,23 @@ class Frozen:
 
     def apply(self, functions: Mapping[int, Callable[[list[State]], Any]]) -> dict[int, Any]:
         """What each function returns on its device, given the states of `ops_by_device[device]`."""
-        calls = {device: methodcaller("apply", self._number, function) for device, function in functions.items()}
+        own = {device: partial(_on_first, len(self.ops_by_device[device]), functions[device]) for device in functions}
         try:
-            return self._host.on_devices(calls)
+            while self._runs:
+                self._join(self._runs[-1])
+                self._runs.pop()
+            return self._apply(own)
         except RunError as failure:
             raise unlocated(failure) from failure.__cause__
+
+    def _apply(self, functions: Mapping[int, Callable[[list[State]], Any]]) -> dict[int, Any]:
+        return self._host.on_devices({d: methodcaller("apply", self._number, functions[d]) for d in functions})
+
+    def _join(self, places: list[tuple[int, int]]) -> None:
+        """Make the first run's snapshot that of the whole Variable."""
+        (home, at), *others = places
+        runs = self._apply({device: itemgetter(place) for device, place in others})
+        self._apply({home: partial(_append_runs, at, list(runs.values()))})
 
     def states(self) -> list[State]:
         """The state of each of `ops`, in this process."""
@@ -61,6 +84,15 @@ class Frozen:
 
     def __exit__(self, *exception: object) -> None:
         self.release()
+
+
+def _on_first(count: int, function: Callable[[list[State]], Any], states: list[State]) -> Any:
+    return function(states[:count])
+
+
+def _append_runs(at: int, runs: list[State], states: list[State]) -> None:
+    runs = [states[at], *runs]
+    states[at] = {"value": np.concatenate([run["value"] for run in runs])} if all(runs) else {}
 
 
 def _by_device(planner: Planner, ops: Sequence[Operation]) -> tuple[dict[int, list[Operation]], dict[int, list[Any]]]:
@@ -85,8 +117,24 @@ def restore(host: Host, planner: Planner, states: Mapping[Operation, State], see
             target, feeds = rebuilding
             plan = planner.plan([target], tuple(feeds))
             host.run(plan.loaded, plan.feeds.convert(feeds.values()), None, unwatched)
-    placed, specs = _by_device(planner, list(states))
-    host.on_devices({d: methodcaller("restore", specs[d], [states[op] for op in placed[d]]) for d in placed})
+    mirrored, cut = planner.spread_out(states)
+    shares: dict[int, list[tuple[Any, State]]] = defaultdict(list)
+    for (op, state), (home, spec) in zip(states.items(), planner.locate(list(states)), strict=True):
+        if op in cut:
+            for device, start, stop in zip(cut[op].devices, cut[op].bounds, cut[op].bounds[1:], strict=False):
+                shares[device].append((spec, {key: value[start:stop] for key, value in state.items()}))
+        else:
+            for device in mirrored.get(op, [home]):
+                shares[device].append((spec, state))
+    host.on_devices({device: methodcaller("restore", *zip(*share, strict=True)) for device, share in shares.items()})
+
+
+def realign(host: Host, planner: Planner) -> None:
+    """Make the copies of mirrored Variables equal again, after a run that may have changed only some of them."""
+    mirrored, _ = planner.spread_out(planner.stateful_ops())
+    # If a device is lost, a restore will see to it.
+    with contextlib.suppress(RunError, OpError), Frozen(host, planner, mirrored) as frozen:
+        restore(host, planner, dict(zip(frozen.ops, frozen.states(), strict=True)), None)
 
 
 def unwatched() -> Callable[[Any], None]:

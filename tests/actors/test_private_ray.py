@@ -134,6 +134,7 @@ def test_a_device_has_its_share_of_the_cores_as_threads(count, asked):
 
 
 def test_ten_thousand_steps_of_a_megabyte_leave_memory_flat(two_devices):
+    import ray
     from ray._private.internal_api import get_memory_info_reply, get_state_from_address
 
     with tf.device("/cpu:0"):
@@ -151,6 +152,6 @@ def test_ten_thousand_steps_of_a_megabyte_leave_memory_flat(two_devices):
 
         warm = memory_after(1000)
         assert (memory_after(9000) - warm < 50 * 2**20).all()
-        store = get_memory_info_reply(get_state_from_address()).store_stats
+        store = get_memory_info_reply(get_state_from_address(ray.get_runtime_context().gcs_address)).store_stats
         assert store.object_store_bytes_used < 50 * 2**20
         assert store.spilled_bytes_total == 0

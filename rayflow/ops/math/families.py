@@ -90,6 +90,7 @@ def define_unary(
         types=types,
         shape=same_shape,
         dtype=dtype,
+        elementwise=True,
         gradient=differentiate if gradient else no_gradient,
         samples=samples or [Sample((2, 3), between=between), Sample((), between=between)],
     )
@@ -138,6 +139,7 @@ def define_binary(
         types=types,
         shape=broadcast_shape,
         dtype=dtype,
+        elementwise=True,
         gradient=differentiate if gradient else no_gradient,
         static_value=None if dtype else static_integers(op_type),
         samples=samples or [Sample((2, 1), (3,), between=between), Sample((), (), between=between)],
@@ -160,6 +162,7 @@ def define_fused_gradient(
         types=types,
         shape=lambda first, second, **attrs: shapes.merge(sizes_of(first), sizes_of(second)),
         gradient=lambda op, g: gradient(g, *map(conjugate, op.inputs), **{key: op.get_attr(key) for key in attrs}),
+        elementwise=True,
         samples=[Sample((2, 3), (2, 3), **attrs), Sample((), (), **attrs)],
     )
 
