@@ -7,6 +7,8 @@ from rayflow._lazy import names_in, renamed_in
 _DISTRIBUTIONS = "rayflow.compat.distributions"
 _MNIST = "rayflow.compat.mnist"
 _OLD_LOSSES = "rayflow.compat.contrib.old_losses"
+# Private in TF1, where they moved from file to file, yet widely used.
+LINEAR = renamed_in("rayflow.compat.contrib.rnn.linear", _Linear="Linear", _linear="linear")
 
 
 def each(package: str, modules: str, *sources: Any) -> dict[str, list[Any]]:
@@ -37,6 +39,10 @@ _PUBLIC: dict[str, list[Any]] = {
     "contrib.learn.datasets.mnist": [_MNIST],
     "contrib.learn.io": [names_in("rayflow.learn.batches", "numpy_input_fn pandas_input_fn")],
     "contrib.learn.preprocessing": ["rayflow.compat.vocabulary"],
+    "contrib.linalg": [
+        renamed_in("rayflow:linalg", LinearOperatorTriL="LinearOperatorLowerTriangular"),
+        "rayflow:linalg",
+    ],
     "contrib.lookup": ["rayflow:lookup", "rayflow.ops.lookup"],
     "contrib.losses": [
         names_in(
@@ -67,6 +73,7 @@ _PUBLIC: dict[str, list[Any]] = {
         ),
     ],
     "contrib.seq2seq": [names_in(_OLD_LOSSES, "sequence_loss")],
+    "contrib.slim": [names_in("rayflow:contrib", "losses metrics")],
     "contrib.staging": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
     "contrib.tensorboard.plugins": [names_in("rayflow.summary", "projector")],
     "contrib.training": [
@@ -88,6 +95,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "layers layers.initializers layers.layers layers.optimizers layers.regularizers",
         "rayflow:contrib.layers",
     ),
+    each("contrib", "rnn", LINEAR),
     each("contrib.rnn", "core_rnn_cell rnn_cell", "rayflow:contrib.rnn"),
     each("contrib.rnn.python.ops", "core_rnn core_rnn_cell core_rnn_cell_impl rnn rnn_cell", "rayflow:contrib.rnn"),
     {

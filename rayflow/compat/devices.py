@@ -22,6 +22,15 @@ def list_local_devices(session_config: Any = None) -> list[LocalDevice]:
     return [LocalDevice(f"/device:CPU:{index}", "CPU", psutil.virtual_memory().total) for index in range(count)]
 
 
+def list_physical_devices(device_type: str | None = None) -> list[LocalDevice]:
+    """This machine's devices of a type such as "GPU", or all of them."""
+    return [device for device in list_local_devices() if device_type in (None, device.device_type)]
+
+
+def set_memory_growth(device: LocalDevice, enable: bool) -> None:
+    """A device always takes memory as it needs it."""
+
+
 def gpu_device_name() -> str:
     """The first GPU's name, or "" if there is none."""
     return next((device.name for device in list_local_devices() if device.device_type == "GPU"), "")

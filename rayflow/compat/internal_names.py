@@ -6,10 +6,11 @@ Most are given all of the public namespace that their functions went into.
 from typing import Any
 
 from rayflow._lazy import names_in, renamed_in
-from rayflow.compat.contrib_names import each
+from rayflow.compat.contrib_names import LINEAR, each
 
 _TOOLS = "rayflow.compat.graph_tools"
 _PYTHON_TOOLS = "rayflow.compat.python_tools"
+_GRADIENT_OPS = "rayflow.compat.gradient_ops"
 _TRAINING_OPS = "rayflow.compat.training_ops"
 _CELLS = "rayflow.layers.cells"
 _SMART = names_in("rayflow.layers.utils", "smart_cond") | renamed_in(
@@ -29,6 +30,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.framework.ops": [
             names_in(_TOOLS, "convert_n_to_tensor get_name_scope prepend_name_scope strip_name_scope"),
             renamed_in(_TOOLS, _get_graph_from_inputs="get_graph_from_inputs"),
+            renamed_in(_GRADIENT_OPS, _gradient_registry="gradient_registry"),
             renamed_in("rayflow", internal_convert_to_tensor="convert_to_tensor"),
         ],
         "python.framework.smart_cond": [_SMART],
@@ -64,6 +66,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "rnn_cell rnn_cell_impl",
         names_in(_CELLS, "LayerRNNCell assert_like_rnncell"),
         renamed_in(_CELLS, _RNNCell="RNNCell", _zero_state_tensors="zeros_for"),
+        LINEAR,
         "rayflow:nn.rnn_cell",
     ),
     each(
@@ -75,6 +78,10 @@ PARTS: list[dict[str, list[Any]]] = [
     {
         "python.ops.control_flow_ops": [names_in("rayflow.ops.basic", "with_dependencies"), _SMART],
         "python.ops.data_flow_ops": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
+        "python.ops.gen_nn_ops": [
+            names_in(_GRADIENT_OPS, "max_pool_grad relu_grad"),
+            renamed_in(_GRADIENT_OPS, _max_pool_grad="max_pool_grad", _relu_grad="relu_grad"),
+        ],
         "python.ops.init_ops": [
             names_in(
                 "rayflow.ops.variables.initializers",
@@ -121,6 +128,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "python": ["rayflow"],
         "python.client.device_lib": [names_in("rayflow.compat.devices", "list_local_devices")],
         "python.client.session": [names_in("rayflow", "InteractiveSession Session")],
+        "python.client.timeline": ["rayflow.session.timeline"],
         "python.eager.context": [names_in("rayflow", "executing_eagerly")],
         "python.layers.utils": [
             names_in(
@@ -168,7 +176,6 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.util.nest": ["rayflow:nest"],
         "python.util.tf_export": [renamed_in(_PYTHON_TOOLS, tf_export="marker")],
         "python.util.tf_inspect": [names_in("rayflow.compat.libraries", "getargspec"), "inspect"],
-        "python.client.timeline": ["rayflow.session.timeline"],
         # Programs import this whether or not they are asked to debug. rayflow lacks all that is in it.
         "python.debug": [],
     },

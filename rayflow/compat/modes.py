@@ -22,6 +22,10 @@ def enable_resource_variables() -> None:
     """Choose between TensorFlow's two kinds of Variable or of control flow. rayflow's one kind serves as both."""
 
 
+def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
+    """Programs call this to silence AutoGraph, which rayflow does not have."""
+
+
 def executing_eagerly() -> bool:
     """False: ops run only in sessions."""
     return False

@@ -9,6 +9,7 @@ from typing import Any
 from rayflow._lazy import names_in, renamed_in
 from rayflow.compat import contrib_names, internal_names
 
+_DEVICES = "rayflow.compat.devices"
 _GFILE = "rayflow.compat.gfile"
 _DTYPES = (
     "DType as_dtype as_string bfloat16 bool cast complex complex64 complex128 double float16 float32 float64 half "
@@ -30,6 +31,9 @@ _CORE: dict[str, list[Any]] = {
         renamed_in("rayflow", no_gradient="NoGradient"),
     ],
     "app": [names_in("rayflow.compat.flags", "run"), names_in("rayflow", "flags")],
+    "autograph": [names_in("rayflow.compat.modes", "set_verbosity")],
+    "config": [names_in(_DEVICES, "list_physical_devices")],
+    "config.experimental": [names_in(_DEVICES, "list_physical_devices set_memory_growth")],
     "dtypes": [names_in("rayflow", _DTYPES)],
     "estimator.export": [names_in("rayflow.learn.tf1", "ClassificationOutput PredictOutput RegressionOutput")],
     "estimator.inputs": [names_in("rayflow.learn.batches", "numpy_input_fn pandas_input_fn")],
@@ -42,6 +46,7 @@ _CORE: dict[str, list[Any]] = {
     "io.gfile": [
         names_in(_GFILE, "GFile copy exists glob isdir join listdir makedirs mkdir remove rename rmtree stat walk")
     ],
+    "linalg": [names_in("rayflow.compat.triangular", "LinearOperatorLowerTriangular")],
     "logging": ["rayflow.compat.logging"],
     "manip": [
         names_in("rayflow", "batch_to_space_nd gather_nd reshape reverse roll scatter_nd space_to_batch_nd tile")
@@ -49,7 +54,7 @@ _CORE: dict[str, list[Any]] = {
     "nest": ["rayflow.compat.nest"],
     "queue": [names_in("rayflow", "FIFOQueue PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue")],
     "test": [
-        names_in("rayflow.compat.devices", "gpu_device_name is_built_with_cuda is_gpu_available"),
+        names_in(_DEVICES, "gpu_device_name is_built_with_cuda is_gpu_available"),
         "rayflow.compat.testing",
     ],
     "train.queue_runner": [names_in("rayflow.train", "QueueRunner add_queue_runner start_queue_runners")],

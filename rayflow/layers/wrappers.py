@@ -159,7 +159,9 @@ class DropoutWrapper(CellWrapper):
         leaves = nest.flatten(values)
         for at, allowed in enumerate(_visited(visitor, values)):
             if allowed and self._noise:
-                leaves[at] *= math.cast(self._noise[role][at] < keep_prob, leaves[at].dtype) / keep_prob
+                scale = math.cast(self._noise[role][at] < keep_prob, leaves[at].dtype) / keep_prob
+                scale.set_shape(self._noise[role][at].shape)  # Programs give keep_prob's placeholder no shape.
+                leaves[at] *= scale
             elif allowed:
                 leaves[at] = nn.dropout(leaves[at], keep_prob, seed=self._seed_for(role, at))
         return nest.pack_sequence_as(values, leaves)

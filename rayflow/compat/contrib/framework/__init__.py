@@ -1,12 +1,9 @@
 """`tf.contrib.framework`."""
 
 from rayflow import _lazy
-from rayflow.ckpt import init_from_checkpoint as init_from_checkpoint
-from rayflow.ckpt import list_variables as list_variables
-from rayflow.ckpt import load_checkpoint as load_checkpoint
-from rayflow.ckpt import load_variable as load_variable
 from rayflow.compat import nest as nest
 from rayflow.compat.contrib.framework.arg_scopes import *
+from rayflow.compat.contrib.framework.checkpoints import *
 from rayflow.compat.contrib.framework.variables import *
 from rayflow.graph import defaults as _defaults
 from rayflow.layers.utils import smart_cond as smart_cond
@@ -27,6 +24,10 @@ __getattr__, __dir__ = _lazy.serve(
     "contrib.framework",
     {
         **_lazy.names_in("rayflow", "TensorSpec argsort assert_same_float_dtype assert_scalar sort"),
+        **_lazy.names_in("rayflow.compat.graph_tools", "get_graph_from_inputs prepend_name_scope strip_name_scope"),
+        **dict.fromkeys(
+            ["deprecated", "deprecated_arg_values", "deprecated_args"], "rayflow.compat.python_tools:marker"
+        ),
         "reduce_sum_n": "rayflow:add_n",
         "smart_constant_value": "rayflow.layers.utils:constant_value",
     },

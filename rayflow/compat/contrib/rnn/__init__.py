@@ -1,7 +1,6 @@
 """`tf.contrib.rnn`."""
 
 from rayflow.compat.contrib.rnn.cells import *
-from rayflow.compat.contrib.rnn.linear import linear as _linear  # noqa: F401  (Private in TF1, yet widely used.)
 from rayflow.compat.contrib.rnn.sequences import *
 from rayflow.compat.contrib.rnn.wrappers import *
 from rayflow.layers.cells import LayerRNNCell as LayerRNNCell

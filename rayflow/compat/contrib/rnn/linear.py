@@ -27,6 +27,26 @@ def linear(
         return nn.bias_add(product, get_variable("bias", [output_size], x.dtype, bias_initializer or ZEROS))
 
 
+class Linear:
+    """`linear` as an object, which keeps the Variables of the scope that it was made in."""
+
+    def __init__(
+        self,
+        args: Any,
+        output_size: int,
+        build_bias: bool,
+        bias_initializer: Any = None,
+        kernel_initializer: Any = None,
+    ) -> None:
+        self._scope, self._options = get_variable_scope(), (output_size, build_bias)
+        linear(args, output_size, build_bias, bias_initializer, kernel_initializer)
+
+    def __call__(self, args: Any) -> Tensor:
+        """The same map of other matrices."""
+        with variable_scope(self._scope, reuse=True, auxiliary_name_scope=False):
+            return linear(args, *self._options)
+
+
 class Attention:
     """The additive attention of Bahdanau and others (2014) over `memory`, of shape [batch, length, size]."""
 
