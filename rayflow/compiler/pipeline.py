@@ -84,6 +84,7 @@ def compile_step(
         if on_share:
             on_share(device, share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
+        given.update(share.results)
         program.fetches = [at for at, value in enumerate(step.results) if value in given]
         program.cuts = {at: cuts[at] for at in program.feeds if at in cuts}
     return programs
