@@ -107,14 +107,15 @@ def spread(step: Block, costs: Costs, choices: Callable[[Node], Sequence[int]]) 
     """Move each pure node to whichever of its `choices` it would end on first, if that makes the step faster."""
     if sum(node_seconds(node, costs) for node in step.nodes) < _MIN_SECONDS:
         return
-    simulation, chosen = Simulation(step, costs), {}
+    simulation = Simulation(step, costs)
+    chosen: dict[Node, int] = {}
     for node in step.nodes:
         is_movable = node.effect is Effect.PURE and all(x.dtype in dtypes.VALUES for x in node.inputs + node.outputs)
         devices = [device for device in choices(node) if simulation.fits_on(node, device)] if is_movable else []
         if len(devices) > 1 and not node.op._def.costly:
             # A cheap op stays with an input. On an idle device it would end sooner, only to be fetched back.
             largest = max(node.inputs, key=lambda x: value_bytes(x, costs) * (x.node in chosen), default=None)
-            devices = [device for device in devices if largest and device == chosen.get(largest.node)]
+            devices = [device for device in devices if largest and largest.node and device == chosen[largest.node]]
         chosen[node] = min(devices or [node.device], key=lambda device: simulation.end_on(node, device))
         simulation.run(node, chosen[node])
     if simulation.seconds * _MIN_GAIN < simulate(step, costs).seconds:

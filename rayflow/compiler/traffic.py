@@ -21,7 +21,8 @@ MAX_BYTES_AHEAD = 32 * 2**20
 def cut_feeds(step: Block) -> dict[int, Cut]:
     """Have the driver cut a fed batch, so that each device is sent only its part. The parts become parameters."""
     feeds = {value: at for at, value in enumerate(step.parameters)}
-    cuts, kept = {}, []
+    cuts: dict[int, Cut] = {}
+    kept = []
     for node in step.nodes:
         if node.type in ("_Part", "_Length") and node.inputs[0] in feeds:
             cut = partial(KERNELS[node.type, "CPU"].function, **kernel_attrs(node.attrs))
@@ -52,7 +53,8 @@ def compress(step: Block, dtype: dtypes.DType, costs: Costs) -> None:
 
     The sender's own ops get the rounded tensor too, or mirrored Variables would drift apart.
     """
-    top, exact, crossing = set(step.nodes), set(), {}
+    top, crossing = set(step.nodes), {}
+    exact: set[Value] = set()
     for node in reversed([inner for outer in step.nodes for inner in _plain_nodes(outer)]):
         if node.type == "Assign" or not exact.isdisjoint(node.outputs):
             exact.update(node.inputs)

@@ -79,7 +79,7 @@ class Replicas:
 
     def _beside(self, op: Operation, part: int, **changes: Any) -> AbstractContextManager[Any]:
         """Make new ops in the region and on the device of an op's copy."""
-        scopes = {
+        scopes: dict[str, Any] = {
             "region": self._regions.get((op._region, part)),
             "devices": (self._device_of(_outermost(op), part),),
             "name": f"{self._scope}/part_{part}",

@@ -235,7 +235,8 @@ def _reverse_sequence(op: Operation, at: int, axis: int) -> Split:
 
 @_rule("Reshape")
 def _reshape(op: Operation, at: int, axis: int) -> Split | None:
-    old, new = sizes_of(op.inputs[0]), _known(sizes_of(op.outputs[0]))
+    old: Any = sizes_of(op.inputs[0])
+    new = _known(sizes_of(op.outputs[0]))
     before = [_known(size) for size in _known(old)[:axis]] if axis else []
     # The batch goes to the axis that has as many elements before it.
     target = 0

@@ -11,7 +11,8 @@ from rayflow.placement.costs import LIKELY_TRIPS, Costs
 
 def assign_stages(flow: Flow, count: int) -> dict[Operation, int]:
     """The stage of each op of the top level, and of each Variable."""
-    ops, on_batch = [op for op in flow.ops_in[None] if flow.mode(op) is not Mode.FIXED], {}
+    ops = [op for op in flow.ops_in[None] if flow.mode(op) is not Mode.FIXED]
+    on_batch: dict[Operation, None] = {}
     for op in ops:
         if any(tensor in flow.batch or tensor.op in on_batch for tensor in op.inputs):
             on_batch[op] = None

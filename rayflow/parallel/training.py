@@ -125,7 +125,7 @@ def _check_use(flow: Flow, loss: Tensor) -> None:
     for mixer in dict.fromkeys(flow.mixers[op] for op in held_back):
         _warn(
             f"The batch cannot be followed through {describe(mixer)}: it mixes examples, or its shapes are not known. "
-            "The result is that of one device, but costly ops after it run on one device too."
+            "The result is that of one device, but costly work from there on runs on one device too."
         )
 
 

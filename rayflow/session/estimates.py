@@ -17,7 +17,7 @@ def costs_for(step: Block, costs: Costs, feeds: Iterable[Any]) -> Costs:
     lengths = [size for node in parts for size in (node.inputs[0].sizes or ())[:1] if size]
     for parameter, feed in zip(step.parameters, feeds, strict=False):
         is_open = parameter.sizes is None or parameter.sizes[:1] == (None,)
-        if is_open and (isinstance(feed, list) or getattr(feed, "ndim", 0)):
+        if is_open and (isinstance(feed, list) or getattr(feed, "ndim", False)):
             lengths.append(len(feed))
     count = parts[0].attrs["count"] if parts else 1
     return replace(costs, likely_size=math.ceil(max(lengths, default=costs.likely_size) / count))

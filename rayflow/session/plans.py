@@ -82,7 +82,7 @@ class Planner:
     def plan(
         self, leaves: Sequence[Any], feed_keys: tuple[Any, ...], values: Iterable[Any] = (), traced: bool = False
     ) -> Plan:
-        """The plan for these fetches and feeds, whose `values` tell what sizes to expect. Traced runs have their own."""
+        """The plan for these fetches and feeds, whose `values` tell the likely sizes. A traced run has its own."""
         key = (tuple(leaves), feed_keys, "traced") if traced else (tuple(leaves), feed_keys)
         try:
             return self.plans[key]

@@ -92,8 +92,8 @@ class Session:
         """
         keys, values = (tuple(feed_dict), feed_dict.values()) if feed_dict else ((), ())
         if run_metadata is not None and options is not None and options.trace_level:
-            plan = self._plan(nest.flatten(fetches), keys, values, traced=True)
-            return nest.fill(fetches, iter(self._execute(plan, values, options, run_metadata)))
+            traced = self._plan(nest.flatten(fetches), keys, values, traced=True)
+            return nest.fill(fetches, iter(self._execute(traced, values, options, run_metadata)))
         if type(fetches) is list:
             # The common case, a flat list that has been run before, needs no walk of the structure.
             try:

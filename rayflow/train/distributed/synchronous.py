@@ -81,7 +81,7 @@ class SyncReplicasOptimizer(Optimizer):
         if min(replicas_to_aggregate, replicas) < 1:
             raise ValueError(f"The numbers of replicas must be positive, not {replicas_to_aggregate} and {replicas}.")
         self._opt = opt
-        self._counts = {"needed": replicas_to_aggregate, "replicas": replicas}
+        self._counts: dict[str, Any] = {"needed": replicas_to_aggregate, "replicas": replicas}
         self._averages, self._averaged = variable_averages, variables_to_average
         self._nothing: Operation | None = None
 
@@ -163,4 +163,4 @@ def _mean(deposit: Operation, gradient: Any, variable: Variable) -> Any:
     specs = [(part.dtype, shapes.unknown_along(sizes_of(part), 0 if is_sparse else None)) for part in parts]
     with colocate_with(variable, ignore_existing=True):
         means = variable.graph._add_op("_AccumulatorMean", [accumulator], None, {}, outputs=specs).outputs
-        return IndexedSlices(*means, array.shape(variable)) if is_sparse else means[0]
+        return IndexedSlices(means[0], means[1], array.shape(variable)) if is_sparse else means[0]
