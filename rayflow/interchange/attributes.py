@@ -64,6 +64,15 @@ def _scalar_for(kind: str, value: Any) -> Any:
     return {"int": operator.index, "float": float, "bool": bool}[kind](value)
 
 
+def kind_of(attr: Any) -> str:
+    """The kind of what an AttrValue holds."""
+    kinds = {field: kind for kind, field in _FIELDS.items()}
+    if (field := attr.WhichOneof("value")) in ("list", None):
+        listed = next((each.name for each, _ in attr.list.ListFields()), "i")
+        return f"[{kinds.get(listed, listed)}]"
+    return kinds.get(field, field)
+
+
 def read(attr: Any, kind: str) -> Any:
     """The value in an AttrValue, in the form that ops have. A function is its name."""
     listed, item_kind = kind.startswith("["), kind.strip("[]")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import get_default_graph
 from rayflow.graph.regions import Region
 from rayflow.graph.registry import OP_DEFS, Effect
-from rayflow.graph.tensors import Operation, Tensor, attrs_of, is_variable
+from rayflow.graph.tensors import Operation, Tensor, attrs_of, is_variable, sizes_of
 from rayflow.interchange import attributes, permissions
 from rayflow.interchange.exporting import has_own_form
 from rayflow.interchange.nodes import Node
@@ -111,6 +112,8 @@ class Builder:
         for tensor, shape in zip(outputs, node.extra("_output_shapes", "[shape]") or (), strict=False):
             if tensor.dtype in dtypes.VALUES and tensor.shape.is_compatible_with(shape):
                 tensor.set_shape(shape)
+        if node.is_own:
+            _check_numbers(op)
         op._gradient_override = node.extra("_gradient_op_type", "string") or op._gradient_override
         if named:
             self.ops[node.name] = op
@@ -127,8 +130,8 @@ class Builder:
         for tensor in inputs:
             if is_unavailable(tensor.op) and tensor.dtype not in dtypes.VALUES and not owned:
                 raise Unavailable(attrs_of(tensor.op)["reason"])
-        signature = None if node.is_own and has_own_form(node.type) else signature_of(node.type)
-        attrs = node.attrs() if signature else {}
+        signature = signature_of(node.type)
+        attrs = {} if node.is_own and (has_own_form(node.type) or not signature) else node.attrs()
         if signature and not node.is_own:
             if node.type in TRANSLATIONS:
                 return self._translated(node, signature, inputs, attrs, name)
@@ -176,11 +179,11 @@ class Builder:
         attrs = {}
         if given:
             given = getattr(signature_of(op_type), "defaults", {}) | given
-            attrs = {key: given[key] for key in wanted_attrs(op_type) if key in given}
+            attrs = {key: given[key] for key in wanted_attrs(op_type).intersection(given)}
             _check_unused(signature_of(node.type), given, attrs)
         if "separator" in attrs:  # The one text that ops have as bytes.
             attrs["separator"] = attrs["separator"].encode(errors="surrogateescape")
-        if attrs.get("seed") == attrs.get("seed2") == 0:
+        if attrs.get("seed") == attrs.get("seed2") == 0 and not node.is_own:
             attrs |= {"seed": None, "seed2": None}
         attrs |= node.own_attrs()
         if any(value is attributes.Lost for value in attrs.values()):
@@ -227,6 +230,17 @@ def declared_outputs(node: Node) -> list[tuple[dtypes.DType, shapes.Sizes]]:
     types = [dtypes.as_dtype(name) for name in node.notes["outputs"]]
     sizes = node.extra("_output_shapes", "[shape]") or [None] * len(types)
     return list(zip(types, map(shapes.as_sizes, sizes), strict=True))
+
+
+def _check_numbers(op: Operation) -> None:
+    """The compiler relies on these being what they should be, and in rayflow's notes they could be anything."""
+    counts = [attrs_of(op)[key] for key in ("carried", "parallel_iterations") if op.type == "While"]
+    counts += [attrs_of(op).get("index", 0)] if op.type == "_Parameter" else []
+    counts += [size for tensor in op.outputs for size in sizes_of(tensor) or () if size is not None]
+    if any(not isinstance(count, numbers.Integral) or count < 0 for count in counts):
+        raise ValueError("one of its sizes is not a size")
+    if any(not isinstance(tensor.dtype, dtypes.DType) for tensor in op.outputs):
+        raise ValueError("one of its dtypes is not a dtype")
 
 
 def _check_unused(signature: Signature | None, given: Mapping[str, Any], used: Mapping[str, Any]) -> None:

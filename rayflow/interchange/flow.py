@@ -265,7 +265,7 @@ class Walk:
             guard, outputs = guards[always], [functools.partial(tensors.__getitem__, always) for tensors in wanted]
         else:
             merged = [branches.merge(guards, tensors) for tensors in wanted]
-            guard, outputs = merged[0][0], [functools.partial(branches.output, *where) for _, *where in merged]
+            guard, outputs = merged[0][0], [functools.partial(branches.output, *where[1:]) for where in merged]
 
         def build() -> None:
             after = [op for name in node.controls for op in self.awaited(name)]

@@ -13,7 +13,7 @@ from rayflow.ckpt.foreign.messages import QueueRunnerDef
 from rayflow.errors import error_code_from_exception_type
 from rayflow.graph.defaults import GraphKeys
 from rayflow.graph.graph import Graph
-from rayflow.graph.tensors import Operand, Operation
+from rayflow.graph.tensors import Operation, Tensor
 from rayflow.ops.variables import Variable
 from rayflow.queues.runners import QueueRunner
 
@@ -60,7 +60,7 @@ def _entry(key: str, item: Any, rename: Callable[[str], str]) -> tuple[str, Any]
         return "bytes_list", variable_def_of(item, rename).SerializeToString()
     if isinstance(item, QueueRunner):
         return "bytes_list", _runner_def_of(item, rename).SerializeToString()
-    if isinstance(item, (Operand, Operation)) and hasattr(item, "graph"):
+    if isinstance(item, (Operation, Tensor, Variable)):
         return "node_list", rename(item.name)
     if isinstance(item, (str, bytes)):
         return "bytes_list", item.encode() if isinstance(item, str) else item

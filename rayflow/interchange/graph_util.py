@@ -11,6 +11,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from rayflow.graph import tensor_protos
 from rayflow.interchange import attributes, nodes
 from rayflow.interchange.importing import as_message, import_graph_def
+from rayflow.interchange.switching import with_switches
 
 __all__ = [
     "convert_variables_to_constants", "extract_sub_graph", "import_graph_def", "must_run_on_cpu",
@@ -58,7 +59,7 @@ def convert_variables_to_constants(
     variable_names_blacklist: Collection[str] | None = None,
 ) -> Any:
     """The part of a GraphDef that these nodes need, with constants for its Variables, of their values in `sess`."""
-    frozen = extract_sub_graph(input_graph_def, output_node_names)
+    frozen = extract_sub_graph(with_switches(as_message(input_graph_def, GraphDef)), output_node_names)
     variables = [
         node
         for node in frozen.node

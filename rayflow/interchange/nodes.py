@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from google.protobuf.message import DecodeError
 
+from rayflow.errors import NotFoundError
 from rayflow.interchange import attributes
 from rayflow.interchange.signatures import signature_of
 
@@ -43,6 +44,8 @@ def opening(subject: str) -> Iterator[None]:
     """Turn whatever is wrong with the contents of a file into a ValueError that names the file."""
     try:
         yield
+    except NotFoundError as error:
+        raise NotFoundError(None, None, f"In {subject}: {error.message}") from None
     except (ValueError, *_MISFITS) as error:
         raise ValueError(f"In {subject}: {error if isinstance(error, ValueError) else repr(error)}") from None
 
@@ -71,7 +74,10 @@ class Node:
         """Its attributes. Old files, and stripped ones, leave out those that have their defaults."""
         signature = signature_of(self.type)
         found = dict(signature.defaults) if signature else {}
-        for key, kind in signature.kinds.items() if signature else ():
+        kinds = (
+            signature.kinds if signature else {key: attributes.kind_of(attr) for key, attr in self.proto.attr.items()}
+        )
+        for key, kind in kinds.items():
             if key in self.proto.attr:
                 try:
                     found[key] = attributes.read(self.proto.attr[key], kind)

@@ -141,11 +141,11 @@ def keywords_of(function: Callable[..., Any]) -> tuple[frozenset[str], bool]:
 def wanted_attrs(op_type: str) -> frozenset[str]:
     """Which of TensorFlow's attributes rayflow's op of this type has: those that its rule, kernel or samples name."""
     op_def, kernel, signature = OP_DEFS[op_type], KERNELS.get((op_type, "CPU")), signature_of(op_type)
-    if signature is None:
-        return frozenset()
     named, takes_others = keywords_of(op_def.outputs)
     wanted = {*named, *(kernel.keywords if kernel else ()), *_ATTRS_BY_EFFECT.get(op_def.effect, ())}
     wanted.update(key for sample in op_def.samples for key in sample.attrs)
+    if signature is None:  # A user's own type.
+        return frozenset(wanted)
     if takes_others:
         wanted.update(argument.type for argument in signature.outputs if argument.type not in signature.implied)
     return frozenset(signature.kinds).intersection(wanted)

@@ -72,7 +72,7 @@ def draw(images: Array, boxes: Array, colors: Array) -> Array:
         raise ValueError(f"Images of shape {images.shape} need boxes of shape [batch, n, 4], not {boxes.shape}.")
     drawn = images.copy()
     _, height, width, channels = images.shape
-    for image, own in zip(drawn, (boxes * np.float32([height - 1, width - 1] * 2)).astype(int), strict=True):
+    for image, own in zip(drawn, (boxes * np.array([height - 1, width - 1] * 2, np.float32)).astype(int), strict=True):
         for number, (top, left, bottom, right) in enumerate(own):
             if top > bottom or left > right or bottom < 0 or right < 0:
                 continue
@@ -109,7 +109,7 @@ def sample_box(
 
     generator, chosen = stream.next(step), np.array([0, 0, height, width])
     for _ in range(max_attempts):
-        ratio = generator.uniform(*aspect_ratio_range)
+        ratio = generator.uniform(aspect_ratio_range[0], aspect_ratio_range[1])
         tallest = min(round(math.sqrt(most / ratio)), int((width + 0.5 - 1e-7) / ratio), height)
         rows = int(generator.integers(min(round(math.sqrt(least / ratio)), tallest), tallest + 1))
         columns = round(rows * ratio)

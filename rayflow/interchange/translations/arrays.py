@@ -62,7 +62,7 @@ def _bincount(values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
 @translates("BroadcastGradientArgs")
 def _broadcast_axes(*shapes: Tensor) -> list[Tensor]:
     """For each of two shapes, the axes of their broadcast along which it has one element."""
-    rank = math.maximum(*map(array.size, shapes))
+    rank = math.maximum(array.size(shapes[0]), array.size(shapes[1]))
     padded = [array.pad(shape, [[rank - array.size(shape), 0]], constant_values=1) for shape in shapes]
     return [math.cast(array.where(math.equal(shape, 1))[:, 0], shape.dtype) for shape in padded]
 

@@ -30,7 +30,7 @@ translate_each(
     ),
     HSVToRGB=image.hsv_to_rgb,
     InTopK=lambda predictions, targets, *, k: nn.in_top_k(predictions, targets, k),
-    NonMaxSuppression=lambda *inputs, iou_threshold: image.non_max_suppression(*inputs, iou_threshold),
+    NonMaxSuppression=lambda *inputs, iou_threshold: image.non_max_suppression(*[*inputs, iou_threshold]),
     NonMaxSuppressionV2=image.non_max_suppression,
     NonMaxSuppressionV3=image.non_max_suppression,
     RGBToHSV=image.rgb_to_hsv,
