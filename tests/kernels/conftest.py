@@ -26,7 +26,7 @@ class Heat:
 
         monkeypatch.setattr(plans, "attempt", counting)
         # Even the smallest loop is cut into parts.
-        monkeypatch.setattr(sweeps, "_WORK_FOR_A_THREAD", 1)
+        monkeypatch.setattr(sweeps, "_BYTES_FOR_A_THREAD", 1)
 
     def _set(self, budget):
         self._patch.setattr(hot, "budget", budget)

@@ -20,9 +20,11 @@ from rayflow.kernels.native.tracing import Term, Trace, UnsupportedError, needed
 _LANES = 16
 # NumPy's own loops are called on this many elements at a time, in buffers on the stack.
 _CHUNK = 256
-# Elements times terms. Less work than this does not repay the handing over to another thread.
-_WORK_FOR_A_THREAD = 120_000
-_WORK_OF_A_CALL = 12
+# Another thread is worth it for so much arithmetic, in elements times terms, or for more memory than a core's own
+# cache holds. With less, moving the operands from core to core costs more than it saves.
+_WORK_FOR_A_THREAD = 180_000
+_WORK_OF_A_CALL = 18
+_BYTES_FOR_A_THREAD = 700_000
 _ROWS_AHEAD = 6
 
 # How an operand's elements lie along the last axis: one after another, the same one throughout, or in a NumPy scalar.
@@ -61,11 +63,15 @@ def sweep(trace: Trace, stores: Stores, operands: Sequence[Any], rows: Rows | No
     if calls and (any(map(is_call, trace.singles)) or min(map(min, strides)) < 0):
         raise UnsupportedError("NumPy may round otherwise for a single element, or going backwards")
     settings = [*sizes, *(step for steps in strides for step in steps), *(word for call in calls for word in call)]
-    work = math.prod(sizes) * (len(live) + len(stores) + _WORK_OF_A_CALL * len(calls))
-    # Parts must not add to the same totals.
-    parts = min(sizes[0], work // _WORK_FOR_A_THREAD) if strides[0][0] else 1
+    arithmetic = sum(term.operation not in ("operand", "constant") for term in live) + _WORK_OF_A_CALL * len(calls)
+    moved = sum(operands[at].nbytes for at in used)
     if rows:
-        parts, rows = rows.usual_count * work // _WORK_FOR_A_THREAD, rows._replace(usual_count=0)
+        # Neighbouring rows go to different threads, which then fight over the cache lines between them.
+        parts, rows = rows.usual_count * moved // (4 * _BYTES_FOR_A_THREAD), rows._replace(usual_count=0)
+    elif strides[0][0]:
+        parts = min(sizes[0], max(math.prod(sizes) * arithmetic // _WORK_FOR_A_THREAD, moved // _BYTES_FOR_A_THREAD))
+    else:  # Parts must not add to the same totals.
+        parts = 1
     return Launch(_text(terms, stores, layouts, len(sizes), rows), settings, parts)
 
 
