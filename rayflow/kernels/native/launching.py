@@ -86,7 +86,11 @@ class Part(Assembly):
 
     def setting(self, at: Word, kind: str = "i64") -> str:
         """One of the numbers that `Launch` was given."""
-        return self.word(self._table, self.integer("add", at, _HEADER_WORDS), kind)
+        return self.word(self.settings_from(at), 0, kind)
+
+    def settings_from(self, at: Word) -> str:
+        """The address of one of those numbers."""
+        return self.moved(self._table, self.integer("add", at, _HEADER_WORDS), 8)
 
     def is_mine(self, number: str) -> str:
         """Whether this part has `number`, when numbers are dealt out in turn."""
@@ -156,8 +160,8 @@ class Launch:
     The loop checks nothing: the operands must have the types, shapes and strides that the settings were made for.
     """
 
-    def __init__(self, text: str, settings: Sequence[int], most_parts: int = 1) -> None:
+    def __init__(self, text: str, settings: Sequence[int] | np.ndarray, most_parts: int = 1) -> None:
         header = [address_of(text), max(1, min(most_parts, _MAX_PARTS)), ctypes.addressof(_pool)]
-        self._words = np.array([*header, *settings], np.int64)
+        self._words = np.concatenate([header, np.asarray(settings, np.int64)])
         self.table = self._words.ctypes.data
         self.run = _launcher()

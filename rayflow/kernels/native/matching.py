@@ -17,13 +17,14 @@ from numpy.lib.stride_tricks import as_strided
 
 from rayflow.kernels.native import machine
 from rayflow.kernels.native.launching import Launch, pool_size
-from rayflow.kernels.native.tiles import ALIGNMENT, Settings, Tile, product_text
+from rayflow.kernels.native.tiles import Settings, Tile, product_text
 from rayflow.kernels.native.tracing import UnsupportedError
 
 # The lengths that OpenBLAS cuts the inner axis into on various processors, and what it rounds a last half up to.
 _BLOCK_LENGTHS = (448, 384, 320, 256, 512, 352, 240, 224, 192, 128)
 _ROUNDINGS = (1, 16, 8, 4)
-_MAX_BLOCK = 4096
+# A longer block's panel would take too much of a thread's stack.
+_MAX_BLOCK = 1024
 _MAX_TRIAL_ELEMENTS = 2**24
 # Two orders may give one element the same bits by chance, but hardly so many times over.
 _TRIALS = 6
@@ -42,8 +43,7 @@ def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]
     first, *others = zip(_random_like(left, 1), _random_like(right, 2), strict=True)
     product.plant_underflow(*first)
     by_blas((*first, expected, *form))
-    product.find_order(*first, got, expected)
-    race = _Race(product, by_blas, is_square=result.shape[-1] == result.shape[-2])
+    race = _Race(product.find_order(*first, got, expected), by_blas, is_square=result.shape[-1] == result.shape[-2])
     for trial in others:
         race.time(False, (*trial, expected, *form))
         race.time(True, (*trial, got, *form))
@@ -55,8 +55,8 @@ def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]
 class _Race:
     """Runs the quicker of two forms that give the same bits."""
 
-    def __init__(self, product: _Product, by_blas: Callable[[Sequence[Any]], None], is_square: bool) -> None:
-        self._product, self._by_blas, self._is_square = product, by_blas, is_square
+    def __init__(self, launch: Launch, by_blas: Callable[[Sequence[Any]], None], is_square: bool) -> None:
+        self._launch, self._by_blas, self._is_square = launch, by_blas, is_square
         self._threads, self._calls = pool_size(), itertools.count(1)
         self._best_seconds = {True: math.inf, False: math.inf}
         self._compiled_wins = False
@@ -65,7 +65,7 @@ class _Race:
         """Run one of the forms against the clock."""
         best, start = self._best_seconds, perf_counter()
         if compiled:
-            self._product.run(*arguments[:3])
+            self._launch.run(arguments, self._launch.table)
         else:
             self._by_blas(arguments)
         best[compiled] = min(best[compiled], perf_counter() - start)
@@ -73,12 +73,11 @@ class _Race:
 
     def run(self, arguments: tuple[Any, ...]) -> None:
         """Do as `products.multiply` does."""
-        left, right, result, _, _ = arguments
         # NumPy has another routine for a matrix times its own transpose.
-        if pool_size() != self._threads or (self._is_square and np.may_share_memory(left, right)):
+        if pool_size() != self._threads or (self._is_square and np.may_share_memory(*arguments[:2])):
             self._by_blas(arguments)
         elif self._compiled_wins:
-            self._product.run(left, right, result)
+            self._launch.run(arguments, self._launch.table)
         else:
             # It may have lost only because the machine was busy.
             self.time(next(self._calls) % _CALLS_BETWEEN_RACES == 0, arguments)
@@ -135,7 +134,7 @@ class _Product:
         outer, inner = tables[::-1] if transposed else tables
         tables = [np.pad(outer, (0, tile.rows), "edge"), inner]
         tables += [_offsets(batch, x.strides[:first]) for x in (left, right)]
-        self._tables = np.concatenate(tables)
+        self._tables, self._inner = np.concatenate(tables), inner
 
         self._parts = max(1, min(self._threads, result.size * self._depth // _MULTIPLICATIONS_FOR_A_THREAD))
         panels, runs = -(-columns // tile.columns), -(-rows // _MAX_ROWS_IN_A_RUN)
@@ -145,43 +144,37 @@ class _Product:
         rows_in_a_run = -(-rows // (runs * tile.rows)) * tile.rows
         runs = -(-rows // rows_in_a_run)
         stride = right.strides[-1 if tile.transposed else -2]
-        starts = np.cumsum([0, *map(len, tables[:-1])]).tolist()
+        starts = np.cumsum([len(Settings._fields), *map(len, tables)]).tolist()
         self._settings = Settings(others * runs, 0, 0, rows, columns, panels, runs, rows_in_a_run, stride, 0, *starts)
 
     def plant_underflow(self, left: np.ndarray, right: np.ndarray) -> None:
         """Make the first element of the product underflow, so that it shows the sign of BLAS's zero."""
-        tiny, inner = np.finfo(left.dtype).tiny, self._settings.inner_offsets
-        first_row = self._tables[inner : inner + self._depth] // left.itemsize
+        tiny, first_row = np.finfo(left.dtype).tiny, self._inner // left.itemsize
         as_strided(left, (first_row.max() + 1,), (left.itemsize,))[first_row] = -tiny
         right[..., 0] = tiny
 
-    def find_order(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, expected: np.ndarray) -> None:
-        """Settle on the blocks and the zero with which it gives `expected`."""
+    def find_order(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, expected: np.ndarray) -> Launch:
+        """The loop, with the blocks and the zero that give `expected`."""
         zero = int(np.array([expected.flat[0], 0], expected.dtype).view(np.int64)[0])
         np.copyto(result, expected)
         for bounds in dict.fromkeys(_block_bounds(self._depth)):
             # The first task alone is enough to rule out a wrong order.
             for tasks in (1, self._settings.tasks):
-                self._prepare(tasks, zero, bounds)
-                self.run(left, right, result)
+                launch = self._launch(tasks, zero, bounds)
+                launch.run((left, right, result), launch.table)
                 if not _same_bits(result, expected):
                     break
             else:
-                return
+                return launch
             if tasks > 1:
                 break
         raise UnsupportedError("BLAS sums in another order")
 
-    def _prepare(self, tasks: int, zero: int, bounds: tuple[int, ...]) -> None:
+    def _launch(self, tasks: int, zero: int, bounds: tuple[int, ...]) -> Launch:
         tile = self._tile
-        room = (int(np.diff(bounds).max()) + tile.lanes) * tile.columns * tile.dtype.itemsize + ALIGNMENT
+        room = (int(np.diff(bounds).max()) + tile.lanes) * tile.columns * tile.dtype.itemsize
         settings = self._settings._replace(tasks=tasks, blocks=len(bounds) - 1, zero=zero, room_for_a_panel=room)
-        self._launch = Launch(product_text(tile), [*settings, *bounds], min(tasks, self._parts))
-        self._room = room * self._parts
-
-    def run(self, left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
-        launch = self._launch
-        launch.run((left, right, result, np.empty(self._room, np.uint8), self._tables), launch.table)
+        return Launch(product_text(tile), np.concatenate([settings, self._tables, bounds]), min(tasks, self._parts))
 
 
 def _random_like(array: np.ndarray, shift: int) -> list[np.ndarray]:

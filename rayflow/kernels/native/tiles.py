@@ -15,9 +15,8 @@ import numpy as np
 from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors, Word
 from rayflow.kernels.native.launching import Part
 
-# The operands are the left and right matrices, the result, room for a panel of each thread, and the tables.
-LEFT, RIGHT, RESULT, ROOM, TABLES = range(5)
-ALIGNMENT = 64
+# The operands, which are the first arguments of `products.multiply`.
+_LEFT, _RIGHT, _RESULT = range(3)
 _ROWS_AHEAD = 12
 
 
@@ -51,16 +50,17 @@ class Settings(NamedTuple):
     rows_in_a_run: int
     right_stride: int
     room_for_a_panel: int
-    # Where each table starts. Those of the batch have an offset for each product.
+    # Where each table starts among the settings. Those of the batch have an offset for each product.
     row_offsets: int
     inner_offsets: int
     left_offsets: int
     right_offsets: int
+    block_bounds: int
 
 
 @functools.cache
 def product_text(tile: Tile) -> str:
-    """The loop. Its settings are `Settings`, and then the bounds of the blocks."""
+    """The loop. Its settings are `Settings`, and then the tables."""
     return _Writer(tile).code.text()
 
 
@@ -70,14 +70,13 @@ class _Writer:
         self._tile, self._vectors = tile, Vectors(code, tile.lanes)
         self._element, self._size = ELEMENT_TYPES[tile.dtype], tile.dtype.itemsize
         self._given = given = Settings(*map(code.setting, range(len(Settings._fields))))  # type: ignore[arg-type]
-        room = code.moved(code.operand(ROOM), code.part, given.room_for_a_panel)
-        slack = code.integer("and", code.integer("sub", 0, code.let(f"ptrtoint ptr {room} to i64")), ALIGNMENT - 1)
-        self._panel = code.moved(room, slack)
+        # On the stack, it stays in its own core's cache from one product to the next.
+        self._panel = code.let(f"alloca i8, i64 {given.room_for_a_panel}, align 64")
         with code.loop(*code.share(given.tasks)) as task:
             self._task(task)
 
     def _table(self, start: Word, at: Word = 0) -> str:
-        return self.code.moved(self.code.operand(TABLES), self.code.integer("add", start, at), 8)
+        return self.code.settings_from(self.code.integer("add", start, at))
 
     def _task(self, task: str) -> None:
         code, given, tile, integer = self.code, self._given, self._tile, self.code.integer
@@ -88,15 +87,15 @@ class _Writer:
             integer("mul", integer("urem", run, given.runs), given.rows_in_a_run),
         )
         end_row = code.least(integer("add", first_row, given.rows_in_a_run), given.rows)
-        left = code.moved(code.operand(LEFT), code.word(self._table(given.left_offsets), product))
-        right = code.moved(code.operand(RIGHT), code.word(self._table(given.right_offsets), product))
+        left = code.moved(code.operand(_LEFT), code.word(self._table(given.left_offsets), product))
+        right = code.moved(code.operand(_RIGHT), code.word(self._table(given.right_offsets), product))
         row_bytes = integer("mul", given.columns, self._size)
-        result = code.moved(code.operand(RESULT), integer("mul", product, given.rows), row_bytes)
+        result = code.moved(code.operand(_RESULT), integer("mul", product, given.rows), row_bytes)
         result = code.moved(result, column, self._size)
         width = integer("sub", given.columns, column)
         masks = [self._vectors.first_lanes(integer("sub", width, at * tile.lanes)) for at in range(tile.vectors)]
         with code.loop(0, given.blocks) as block:
-            start, end = (code.setting(integer("add", block, len(given) + later)) for later in (0, 1))
+            start, end = (code.word(self._table(given.block_bounds, block), later) for later in (0, 1))
             depth = integer("sub", end, start)
             if tile.transposed:
                 corner = code.moved(code.moved(right, column, given.right_stride), start, self._size)
