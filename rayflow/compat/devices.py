@@ -3,6 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
+
+from rayflow.graph.devices import DeviceSpec
+from rayflow.graph.graph import Graph
+from rayflow.kernels.gpu.device import GPU
+from rayflow.session.accelerators import with_accelerators
+from rayflow.session.config import ConfigProto
+
 
 @dataclass(frozen=True)
 class LocalDevice:
@@ -15,11 +23,14 @@ class LocalDevice:
 
 
 def list_local_devices(session_config: Any = None) -> list[LocalDevice]:
-    """The devices that a session with this config has in each task."""
-    import psutil
-
-    count = 1 if session_config is None else session_config.device_count.get("CPU", 1)
-    return [LocalDevice(f"/device:CPU:{index}", "CPU", psutil.virtual_memory().total) for index in range(count)]
+    """The devices that a session with this config has on this machine. Only a CPU's `memory_limit` is known."""
+    config = session_config or ConfigProto()
+    cpus = [f"/device:CPU:{index}" for index in range(config.device_count.get("CPU", 1))]
+    memory = dict.fromkeys(cpus, psutil.virtual_memory().total)
+    return [
+        LocalDevice(name, str(DeviceSpec.from_string(name).device_type), memory.get(name, 0))
+        for name in with_accelerators(cpus, Graph(), config, None)
+    ]
 
 
 def list_physical_devices(device_type: str | None = None) -> list[LocalDevice]:
@@ -42,5 +53,5 @@ def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any =
 
 
 def is_built_with_cuda() -> bool:
-    """False: rayflow has no compiled code of its own."""
-    return False
+    """Whether CuPy is installed and finds a GPU."""
+    return GPU.count() > 0

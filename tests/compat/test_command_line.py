@@ -169,3 +169,21 @@ def test_only_the_call_hides_a_real_tensorflow(run_python, tmp_path):
         "The real TensorFlow is imported already. Restart Python, and call this first.",
         "1.15.5 True",
     ]
+
+
+def test_flags_are_read_without_app_run_and_bad_ones_are_named(rayflow_run):
+    source = """
+        import sys
+        import tensorflow as tf
+
+        tf.flags.DEFINE_string(flag_name="log_dir", default_value="logs", docstring="Where events go.")
+        tf.flags.DEFINE_integer("steps", 1, "")
+        if "--early" in sys.argv:
+            tf.logging.set_verbosity(tf.logging.INFO)
+            tf.logging.info("%s %d", tf.flags.FLAGS.log_dir, tf.flags.FLAGS.steps)
+        tf.app.run(lambda rest: None)
+        """
+
+    assert rayflow_run(source, "--early", "--steps=3").stderr == "INFO:rayflow:logs 3\n"
+    assert "--steps=many" in rayflow_run(source, "--steps=many").stderr
+    assert "Where events go." in rayflow_run(source, "--help").stdout
