@@ -44,6 +44,16 @@ __getattr__, __dir__ = _lazy.serve(
     {
         **_lazy.submodules(__name__, "bitwise compat image layers learn linalg lookup losses metrics parallel sets"),
         **_lazy.submodules(__name__, "extend summary"),
+        **_lazy.names_in(
+            "rayflow.ops.text",
+            "decode_base64 decode_compressed encode_base64 print regex_replace string_strip string_to_hash_bucket "
+            "string_to_hash_bucket_fast timestamp",
+        ),
+        **_lazy.names_in("rayflow.ops.sampling", "random_gamma random_poisson"),
+        **_lazy.names_in(
+            "rayflow.ops.quantization",
+            "fake_quant_with_min_max_args fake_quant_with_min_max_vars fake_quant_with_min_max_vars_per_channel",
+        ),
         **_lazy.names_in("rayflow.ops.nn.patches", "extract_image_patches extract_volume_patches"),
         **_lazy.submodules("rayflow.compat", "contrib"),
         **_lazy.submodules("rayflow.learn", "estimator"),

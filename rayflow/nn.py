@@ -11,6 +11,10 @@ __getattr__, __dir__ = _lazy.serve(
     {
         **_lazy.names_in("rayflow", "depth_to_space space_to_batch space_to_depth"),
         **_lazy.names_in("rayflow.math", "top_k"),
+        **_lazy.names_in(
+            "rayflow.ops.nn.ctc",
+            "ctc_beam_search_decoder ctc_beam_search_decoder_v2 ctc_greedy_decoder ctc_loss ctc_loss_v2",
+        ),
         **_lazy.submodules("rayflow.layers", "rnn_cell"),
         **_lazy.names_in(
             "rayflow.layers.rnn",

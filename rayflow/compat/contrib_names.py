@@ -43,7 +43,8 @@ _PUBLIC: dict[str, list[Any]] = {
         renamed_in("rayflow:linalg", LinearOperatorTriL="LinearOperatorLowerTriangular"),
         "rayflow:linalg",
     ],
-    "contrib.lookup": ["rayflow:lookup", "rayflow.ops.lookup"],
+    "contrib.lookup": ["rayflow.ops.lookup"],
+    "contrib.signal": ["rayflow:signal"],
     "contrib.losses": [
         names_in(
             _OLD_LOSSES,

@@ -11,6 +11,12 @@ from rayflow.compat import contrib_names, internal_names
 
 _DEVICES = "rayflow.compat.devices"
 _GFILE = "rayflow.compat.gfile"
+_SAMPLING, _TEXT = "rayflow.ops.sampling", "rayflow.ops.text"
+_SAMPLERS = "all fixed_unigram learned_unigram log_uniform uniform"
+_STATELESS = "categorical multinomial normal truncated_normal uniform"
+_FOURIER = names_in(
+    "rayflow.ops.linalg.fourier", [f"{kind}fft{axes}" for kind in ("", "i", "r", "ir") for axes in ("", "2d", "3d")]
+)
 _DTYPES = (
     "DType as_dtype as_string bfloat16 bool cast complex complex64 complex128 double float16 float32 float64 half "
     "int8 int16 int32 int64 resource saturate_cast string uint8 uint16 uint32 uint64 variant"
@@ -42,7 +48,7 @@ _CORE: dict[str, list[Any]] = {
         renamed_in(_GFILE, GFile="GFile", FastGFile="GFile", Open="GFile"),
         "rayflow.compat.old_gfile",
     ],
-    "io": [names_in("rayflow.train", "write_graph")],
+    "io": [names_in("rayflow.train", "write_graph"), names_in(_TEXT, "decode_base64 decode_compressed encode_base64")],
     "io.gfile": [
         names_in(_GFILE, "GFile copy exists glob isdir join listdir makedirs mkdir remove rename rmtree stat walk")
     ],
@@ -51,8 +57,21 @@ _CORE: dict[str, list[Any]] = {
     "manip": [
         names_in("rayflow", "batch_to_space_nd gather_nd reshape reverse roll scatter_nd space_to_batch_nd tile")
     ],
+    "math": [names_in("rayflow.nn", "zero_fraction")],
     "nest": ["rayflow.compat.nest"],
+    "quantization": ["rayflow.ops.quantization"],
     "queue": [names_in("rayflow", "FIFOQueue PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue")],
+    "random": [
+        renamed_in(_SAMPLING, gamma="random_gamma", poisson="random_poisson"),
+        names_in(_SAMPLING, [f"stateless_{name}" for name in _STATELESS.split()]),
+        names_in("rayflow.nn", [f"{name}_candidate_sampler" for name in _SAMPLERS.split()]),
+    ],
+    "signal": ["rayflow.ops.signal", _FOURIER],
+    "spectral": [names_in("rayflow.ops.signal", "dct idct"), _FOURIER],
+    "strings": [
+        names_in(_TEXT, "format lower regex_full_match regex_replace upper"),
+        renamed_in(_TEXT, **{name: f"string_{name}" for name in ("strip", "to_hash_bucket", "to_hash_bucket_fast")}),
+    ],
     "test": [
         names_in(_DEVICES, "gpu_device_name is_built_with_cuda is_gpu_available"),
         "rayflow.compat.testing",

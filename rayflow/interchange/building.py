@@ -33,7 +33,7 @@ _CONTEXT = frozenset({"device", "functions", "name", "step", "stream", "xp"})
 _HINTS = frozenset(
     """_kernel a_is_sparse allowed_devices b_is_sparse container dct_method debug_name grad_a grad_b grad_x grad_y seed
     seed2 sorted sparse_gradient stack_name swap_memory tensor_array_name unique use_cudnn_on_gpu use_locking
-    validate_indices""".split()  # noqa: SIM905
+    use_node_name_sharing validate_indices""".split()  # noqa: SIM905
 )
 
 
@@ -167,7 +167,7 @@ class Builder:
         named, takes_others = keywords_of(translation.function)
         wanted = {key: value for key, value in attrs.items() if key in named or takes_others}
         _check_unused(signature, attrs, wanted)
-        result = translation.function(*permissions.guarded(node.type, inputs, self._trusted), **wanted)
+        result = translation.function(*permissions.guarded(node.type, inputs, attrs, self._trusted), **wanted)
         if isinstance(result, Operation):
             with self._graph.control_dependencies([result]):
                 return self._passing([], name)
@@ -204,7 +204,7 @@ class Builder:
         owned: Sequence[Region],
     ) -> Operation:
         op_def, scopes = OP_DEFS[op_type], self._graph._scopes
-        inputs, after = list(permissions.guarded(op_type, inputs, self._trusted)), list(scopes.control_inputs)
+        inputs, after = list(permissions.guarded(op_type, inputs, attrs, self._trusted)), list(scopes.control_inputs)
         for at, slot in enumerate(op_def.slots_for(len(inputs))):
             if slot == "var":
                 try:

@@ -74,6 +74,11 @@ def _typed(node: nodes.Node) -> tuple[str, str]:
         return node.name, f"{attrs['dtype'].name} {shapes.show(shapes.as_sizes(attrs.get('shape')))}"
 
 
+def _use_of_files(proto: Any) -> str | None:
+    (node,) = nodes.parse([proto], lambda text: (text, 0)).values()
+    return permissions.use_of_files(node.type, node.attrs() | node.own_attrs() if node.type == "PrintV2" else {})
+
+
 def _graph(path: str) -> Iterator[str]:
     message = files.read_message(path, *([MetaGraphDef] if path.endswith(".meta") else [GraphDef, MetaGraphDef]))
     graph_def = getattr(message, "graph_def", message)
@@ -81,10 +86,9 @@ def _graph(path: str) -> Iterator[str]:
         graph = nodes.parse(graph_def.node).values()
         inputs = [_typed(node) for node in graph if node.type in ("Placeholder", "PlaceholderWithDefault")]
         variables = [_typed(node) for node in graph if node.type in ("VarHandleOp", "Variable", "VariableV2")]
+        uses = [(node, _use_of_files(node)) for node in importing.all_nodes(graph_def)]
     needed = {name for node in graph for name in node.needs()}
-    everything = list(importing.all_nodes(graph_def))
-    counts = collections.Counter(node.op for node in everything)
-    uses = [(node, permissions.use_of_files(node.op)) for node in everything]
+    counts = collections.Counter(node.op for node in importing.all_nodes(graph_def))
 
     yield f"{path}: a {message.DESCRIPTOR.name} of {len(graph):,} nodes"
     yield from _table("Inputs", inputs, None)

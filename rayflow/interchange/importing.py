@@ -34,7 +34,7 @@ _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
 # A Saver has no ops in rayflow, so nothing needs those that TensorFlow's had.
 SAVER_TYPES = frozenset(
     {"MergeV2Checkpoints", "Restore", "RestoreSlice", "RestoreV2", "Save", "SaveSlices", "SaveV2", "ShardedFilename"}
-    | {"ShardedFilespec", "StaticRegexFullMatch"}
+    | {"ShardedFilespec"}
 )
 
 

@@ -11,7 +11,7 @@ from rayflow.interchange.stand_ins import Unavailable
 from rayflow.ops.basic import same_shape
 from rayflow.ops.build import make
 
-_WRITING = frozenset({"MergeV2Checkpoints", "PrintV2", "Save", "SaveSlices", "SaveV2", "WriteFile"})
+_WRITING = frozenset({"MergeV2Checkpoints", "Save", "SaveSlices", "SaveV2", "WriteFile"})
 # These take paths from a queue.
 _READERS = frozenset({"ReaderRead", "ReaderReadUpTo", "ReaderReadUpToV2", "ReaderReadV2"})
 # For each of these, which input has the paths.
@@ -26,16 +26,22 @@ _READING = {
 define_op("_LocalPaths", "string", shape=same_shape, effect=Effect.STATEFUL)
 
 
-def use_of_files(op_type: str) -> str | None:
-    """ "writes" or "reads" for a type of op that touches files."""
-    return "writes" if op_type in _WRITING else "reads" if op_type in _READERS or op_type in _READING else None
+def _prints_to_file(op_type: str, attrs: Mapping[str, Any]) -> bool:
+    return op_type == "PrintV2" and attrs["output_stream"].startswith("file://")
 
 
-def guarded(op_type: str, inputs: list[Tensor], trusted: bool) -> list[Tensor]:
+def use_of_files(op_type: str, attrs: Mapping[str, Any]) -> str | None:
+    """For an op that touches files, "writes" or "reads"."""
+    if op_type in _WRITING or _prints_to_file(op_type, attrs):
+        return "writes"
+    return "reads" if op_type in _READERS or op_type in _READING else None
+
+
+def guarded(op_type: str, inputs: list[Tensor], attrs: Mapping[str, Any], trusted: bool) -> list[Tensor]:
     """An op's inputs, with a check on those that are paths. It raises Unavailable for an op that would write."""
     if trusted:
         return inputs
-    if op_type in _WRITING:
+    if use_of_files(op_type, attrs) == "writes":
         raise Unavailable("it writes a file, which an imported graph may do only if it is imported with trusted=True")
     return [make("_LocalPaths", x) if at == _READING.get(op_type) else x for at, x in enumerate(inputs)]
 

@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from rayflow.kernels.registry import Array, kernel
 
 
-def _each(function: Callable[..., Any], *arrays: Array, dtype: Any = object) -> np.ndarray:
+def each(function: Callable[..., Any], *arrays: Array, dtype: Any = object) -> np.ndarray:
     """`function` of the elements of the broadcast arrays, as Python values."""
     arrays = tuple(np.broadcast_arrays(*arrays))
     results = map(function, *[array.reshape(-1).tolist() for array in arrays])
@@ -24,14 +24,14 @@ def _each(function: Callable[..., Any], *arrays: Array, dtype: Any = object) -> 
 def as_string(x: Array, *, precision: int, scientific: bool, shortest: bool, width: int, fill: str) -> Array:
     kind = x.dtype.kind
     if kind == "b":
-        return _each(lambda item: b"true" if item else b"false", x)
+        return each(lambda item: b"true" if item else b"false", x)
     if kind == "O":
-        return _each(lambda item: item.rjust(width), x)
+        return each(lambda item: item.rjust(width), x)
     conversion = "d" if kind in "iu" else "g" if shortest else "e" if scientific else "f"
     template = f"%{fill}{width if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}{conversion}".encode()
     if kind == "c":
-        return _each(lambda item: b"(%b,%b)" % (template % item.real, template % item.imag), x)
-    return _each(template.__mod__, x)
+        return each(lambda item: b"(%b,%b)" % (template % item.real, template % item.imag), x)
+    return each(template.__mod__, x)
 
 
 @kernel("StringToNumber")
@@ -48,7 +48,7 @@ def to_number(strings: Array, *, out_type: Any) -> Array:
             pass
         raise ValueError(f"Could not convert the string {text!r:.200} to a number of dtype {dtype.name}.")
 
-    return _each(parse, strings, dtype=dtype)
+    return each(parse, strings, dtype=dtype)
 
 
 @kernel("StringJoin")
@@ -56,7 +56,7 @@ def join(*inputs: Array, separator: bytes) -> Array:
     given = {strings.shape for strings in inputs} - {()}
     if len(given) > 1:
         raise ValueError(f"The tensors to join must have one shape, or be scalars, but have shapes {sorted(given)}.")
-    return _each(lambda *parts: separator.join(parts), *inputs)
+    return each(lambda *parts: separator.join(parts), *inputs)
 
 
 @kernel("ReduceJoin")
@@ -75,7 +75,7 @@ def _characters(text: bytes) -> str:
 
 @kernel("StringLength")
 def length(strings: Array, *, unit: str) -> Array:
-    return _each(len if unit == "BYTE" else lambda text: len(_characters(text)), strings, dtype=np.int32)
+    return each(len if unit == "BYTE" else lambda text: len(_characters(text)), strings, dtype=np.int32)
 
 
 @kernel("Substr")
@@ -87,7 +87,7 @@ def substr(strings: Array, positions: Array, lengths: Array, *, unit: str) -> Ar
         piece = units[position:] if count < 0 else units[position:][:count]
         return piece if isinstance(piece, bytes) else piece.encode(errors="surrogateescape")
 
-    return _each(part, strings, positions, lengths)
+    return each(part, strings, positions, lengths)
 
 
 def _split_each(strings: Array, split: Callable[[bytes], list[bytes]]) -> tuple[Array, Array, Array]:

@@ -31,7 +31,7 @@ WITHOUT_SAMPLES = {
 }
 
 # As in TF1, the derivative of these by their first input has no derivative of its own.
-FIRST_ORDER_ONLY = {"Igamma", "Igammac"}
+FIRST_ORDER_ONLY = {"CTCLoss", "Igamma", "Igammac", "_GammaQuantile"}
 # The phase of a complex eigenvector or singular vector is arbitrary, so STRUCTURED checks these.
 WITH_FREE_PHASE = {"SelfAdjointEigV2", "Svd"}
 
@@ -206,7 +206,8 @@ def check_op(op_def, sample, dtype, shape_of=np.shape):
         if is_drawn(item):
             feed[inputs[-1]] = value
     with tf.Session() as sess:
-        check_gradients(sess, build(op_def, sample, inputs), list(feed), feed, 2 - (op_def.type in FIRST_ORDER_ONLY))
+        outputs = build(op_def, sample, inputs)[: 1 if op_def.type == "CTCLoss" else None]  # Then comes its gradient.
+        check_gradients(sess, outputs, list(feed), feed, 2 - (op_def.type in FIRST_ORDER_ONLY))
 
 
 def differentiable(dtype):

@@ -7,11 +7,11 @@ from typing import Any
 
 from rayflow.graph.tensors import Tensor
 from rayflow.interchange.translations.table import RENAMED, known, translate_each, translates
-from rayflow.ops import array, image, math, nn
+from rayflow.ops import array, image, math, nn, quantization, sampling, text
 from rayflow.ops.basic import stop_gradient
 from rayflow.ops.build import convert_to_tensor, make
 from rayflow.ops.gradients import gradients
-from rayflow.ops.nn import patches
+from rayflow.ops.nn import ctc, patches  # noqa: F401
 from rayflow.ops.parsing import images
 
 RENAMED |= {"BiasAddV1": "BiasAdd"}
@@ -34,6 +34,9 @@ translate_each(
     NonMaxSuppressionV2=image.non_max_suppression,
     NonMaxSuppressionV3=image.non_max_suppression,
     RGBToHSV=image.rgb_to_hsv,
+    RandomGamma=lambda shape, alpha, *, seed2: sampling.random_gamma(shape, alpha, None, alpha.dtype, seed2 or None),
+    RandomPoissonV2=lambda shape, rate, *, dtype, seed2: sampling.random_poisson(rate, shape, dtype, seed2 or None),
+    StaticRegexFullMatch=lambda strings, *, pattern: text.regex_full_match(strings, pattern),
 )
 
 
@@ -108,3 +111,31 @@ def _pad_and_convolve(x: Tensor, borders: Tensor, filter: Tensor, *, mode: str, 
 def _resize_first(x: Tensor, size: Tensor, *rest: Tensor, resize_align_corners: bool, **attrs: Any) -> Tensor:
     resized = math.cast(image.resize_bilinear(x, size, resize_align_corners), attrs.pop("T"))
     return _pad_and_convolve(resized, *rest, **attrs)
+
+
+@translates("MaxPoolWithArgmax")
+def _pool_with_places(x: Tensor, *, ksize: Any, strides: Any, padding: str, **attrs: Any) -> Any:
+    options = {key: attrs[key] for key in ("Targmax", "include_batch_in_index")}
+    return nn.max_pool_with_argmax(x, ksize, strides, padding, **options)
+
+
+@translates("MaxPoolGradWithArgmax")
+def _unpool(
+    x: Tensor, gradient: Tensor, places: Tensor, *, ksize: Any, strides: Any, padding: str, **attrs: Any
+) -> Any:
+    return _gradient(lambda other: nn.max_pool(other, ksize, strides, padding), x, gradient)
+
+
+@translates("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
+def _round_between(x: Tensor, low: Tensor, high: Tensor, *, num_bits: int, narrow_range: bool) -> Tensor:
+    return quantization.fake_quant_with_min_max_vars(x, low, high, num_bits, narrow_range)
+
+
+@translates("FakeQuantWithMinMaxArgs")
+def _round(x: Tensor, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Tensor:
+    return quantization.fake_quant_with_min_max_args(x, min, max, num_bits, narrow_range)
+
+
+@translates("StaticRegexReplace")
+def _replace(strings: Tensor, *, pattern: str, rewrite: str, replace_global: bool) -> Tensor:
+    return text.regex_replace(strings, pattern, rewrite, replace_global)

@@ -1,4 +1,4 @@
-"""Variables of both of TensorFlow's kinds, which are one kind here, and the older queues and readers."""
+"""Variables of both of TensorFlow's kinds, which are one kind here, and the older queues, readers and tables."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from rayflow.graph.registry import OP_DEFS
 from rayflow.graph.tensors import Tensor
 from rayflow.interchange.signatures import signature_of
 from rayflow.interchange.translations.table import RENAMED, translate_each, translates
-from rayflow.ops import array
+from rayflow.ops import array, lookup  # noqa: F401
 
 RENAMED |= {
     "AssignAddVariableOp": "AssignAdd",
@@ -22,7 +22,7 @@ RENAMED |= {f"Resource{op_type}": op_type for op_type in OP_DEFS if signature_of
 RENAMED |= {
     op_type.removesuffix("V2"): op_type
     for op_type in OP_DEFS
-    if op_type.endswith("V2") and ("Queue" in op_type or "Reader" in op_type)
+    if op_type.endswith("V2") and any(word in op_type for word in ("Queue", "Reader", "Table"))
 }
 
 translate_each(VariableShape=lambda variable, *, out_type: array.shape(variable, out_type=out_type))

@@ -8,12 +8,14 @@ from rayflow.graph.defaults import name_scope
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math
-from rayflow.ops.build import is_tensor
+from rayflow.ops.basic import stop_gradient
+from rayflow.ops.build import convert_to_tensor, is_tensor
 from rayflow.ops.image.shapes import as_image, height_and_width, requiring
+from rayflow.ops.random import random_normal, random_uniform
 
 __all__ = [
-    "central_crop", "crop_to_bounding_box", "pad_to_bounding_box", "resize_image_with_crop_or_pad",
-    "resize_with_crop_or_pad",
+    "central_crop", "crop_to_bounding_box", "extract_glimpse", "pad_to_bounding_box",
+    "resize_image_with_crop_or_pad", "resize_with_crop_or_pad",
 ]  # fmt: skip
 
 
@@ -100,3 +102,39 @@ def central_crop(image: Any, central_fraction: Any) -> Tensor:
         height, width = height_and_width(image)
         top, left = margin(height), margin(width)
         return crop_to_bounding_box(image, top, left, height - 2 * top, width - 2 * left)
+
+
+def extract_glimpse(
+    input: Any,
+    size: Any,
+    offsets: Any,
+    centered: bool = True,
+    normalized: bool = True,
+    uniform_noise: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """From each image of a batch, a window of `size` around its point [y, x]. Beyond the edges there is noise.
+
+    Points are in pixels, or if `normalized`, in sizes of the image. If `centered`, they count half, from its middle.
+    """
+    with name_scope(name, "ExtractGlimpse", [input, offsets]):
+        images, size, points = convert_to_tensor(input), convert_to_tensor(size), math.to_float(offsets)
+        whole = array.shape(images)[1:3]
+        points = points * math.to_float(whole) if normalized else points
+        points = (points + math.to_float(whole)) / 2 if centered else points
+        corners, glimpses, within = math.to_int32(points - math.to_float(size) / 2), images, []
+        for axis in (0, 1):
+            places = corners[:, axis, None] + math.range(size[axis])
+            kept = math.clip_by_value(places, 0, whole[axis] - 1)
+            glimpses = array.gather(glimpses, kept, axis=axis + 1, batch_dims=1)
+            within.append(math.equal(places, kept))
+        low, high = (extreme(images, [1, 2, 3], keepdims=True) for extreme in (math.reduce_min, math.reduce_max))
+        if uniform_noise:
+            noise = random_uniform(array.shape(glimpses)) * (high - low) + low
+        else:
+            mean = math.reduce_mean(images, [1, 2], keepdims=True)
+            deviation = math.sqrt(math.reduce_mean(math.square(images - mean), [1, 2], keepdims=True))
+            noise = math.clip_by_value(random_normal(array.shape(glimpses)) * deviation + mean, low, high)
+        glimpses = array.where_v2(within[0][:, :, None, None] & within[1][:, None, :, None], glimpses, noise)
+        # As in TF1, it has no gradient.
+        return _sized(stop_gradient(glimpses), images, *(array.known_integers(size) or [None, None]))

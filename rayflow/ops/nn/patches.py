@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
@@ -13,9 +13,9 @@ from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Tensor, attrs_of, sizes_of
 from rayflow.ops import array, math
 from rayflow.ops.build import convert_to_tensor, make, renamed_argument
-from rayflow.ops.nn import windows
+from rayflow.ops.nn import pooling, windows
 
-__all__ = ["dilation2d", "erosion2d"]
+__all__ = ["dilation2d", "erosion2d", "max_pool_with_argmax"]
 
 
 def _patches_shape(
@@ -106,3 +106,43 @@ def erosion2d(value: Any, kernel: Any, strides: Any, rates: Any, padding: str, n
     with name_scope(name, "erosion2d", [value, kernel]) as scope:
         dilated = dilation2d(math.negative(value), array.reverse(kernel, [0, 1]), strides, rates, padding)
         return math.negative(dilated, name=scope)
+
+
+class PooledWithPlaces(NamedTuple):
+    """The largest elements, and where each was in its flattened image."""
+
+    output: Tensor
+    argmax: Tensor
+
+
+def max_pool_with_argmax(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str = "NHWC",
+    Targmax: Any = None,  # noqa: N803
+    name: str | None = None,
+    output_dtype: Any = None,
+    include_batch_in_index: bool = False,
+) -> PooledWithPlaces:
+    """`max_pool`, and the place of each result: of equal elements, the first."""
+    if data_format != "NHWC":
+        raise ValueError(f"max_pool_with_argmax takes only NHWC, not {data_format!r}.")
+    with name_scope(name, "MaxPoolWithArgmax", [input]) as scope:
+        x = convert_to_tensor(input)
+        pooled, sizes = pooling.max_pool(x, ksize, strides, padding, name=scope), array.shape(x, out_type=dtypes.int64)
+        places = array.reshape(math.range(math.reduce_prod(sizes)), sizes)
+
+        def spread(values: Tensor) -> Tensor:
+            patches = extract_image_patches(values, ksize, strides, 1, padding)
+            return array.reshape(patches, array.concat([array.shape(pooled)[:3], [-1, array.shape(x)[3]]], 0))
+
+        # Counted from 1, since the padding is 0.
+        counted = spread(places + 1)
+        is_largest = math.equal(spread(x), pooled[:, :, :, None]) & (counted > 0)
+        first = math.reduce_min(array.where_v2(is_largest, counted - 1, dtypes.int64.max), 3)
+        first = first if include_batch_in_index else first % math.reduce_prod(sizes[1:])
+        first.set_shape(pooled.shape)
+        dtype = renamed_argument("output_dtype", output_dtype, "Targmax", Targmax) or dtypes.int64
+        return PooledWithPlaces(pooled, math.cast(first, dtype))
