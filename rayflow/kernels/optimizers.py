@@ -23,8 +23,8 @@ from rayflow.kernels.variables import VariableState
 _SMALLEST_NORMAL = {np.dtype(kind): np.finfo(kind).smallest_normal for kind in (np.float32, np.float64)}
 
 
-def _tiny(var: Array) -> Array:
-    return _SMALLEST_NORMAL.get(var.dtype, 0)
+def _flushed(x: Array) -> Array:
+    return x * (np.abs(x) >= _SMALLEST_NORMAL.get(x.dtype, 0))
 
 
 @HotLoop
@@ -33,25 +33,24 @@ def _gradient_descent(var: Array, grad: Array, rate: Array) -> None:
         var[at] -= grad[at] * rate
 
 
-@HotLoop
-def _momentum_loop(
-    var: Array, accum: Array, grad: Array, rate: Array, momentum: Array, tiny: Array, nesterov: bool
-) -> None:
+def _accelerate(var: Array, accum: Array, grad: Array, rate: Array, momentum: Array, *, nesterov: bool) -> None:
     for at in positions(var):
         velocity = accum[at] * momentum + grad[at]
-        accum[at] = velocity * (np.abs(velocity) >= tiny)
+        accum[at] = _flushed(velocity)
         if nesterov:
             var[at] -= grad[at] * rate + velocity * momentum * rate
         else:
             var[at] -= velocity * rate
 
 
+@HotLoop
 def _momentum(var: Array, accum: Array, grad: Array, rate: Array, momentum: Array) -> None:
-    _momentum_loop(var, accum, grad, rate, momentum, _tiny(var), False)
+    _accelerate(var, accum, grad, rate, momentum, nesterov=False)
 
 
+@HotLoop
 def _nesterov(var: Array, accum: Array, grad: Array, rate: Array, momentum: Array) -> None:
-    _momentum_loop(var, accum, grad, rate, momentum, _tiny(var), True)
+    _accelerate(var, accum, grad, rate, momentum, nesterov=True)
 
 
 @HotLoop
@@ -62,67 +61,44 @@ def _adagrad(var: Array, accum: Array, grad: Array, rate: Array) -> None:
 
 
 @HotLoop
-def _adam_loop(
-    var: Array, m: Array, v: Array, grad: Array, rate: Array, gain1: Array, gain2: Array, epsilon: Array, tiny: Array
-) -> None:
-    for at in positions(var):
-        first = m[at] + (grad[at] - m[at]) * gain1
-        second = v[at] + (grad[at] * grad[at] - v[at]) * gain2
-        m[at] = first * (np.abs(first) >= tiny)
-        v[at] = second * (second >= tiny)
-        var[at] -= first * rate / (np.sqrt(second) + epsilon)
-
-
 def _adam(var: Array, m: Array, v: Array, grad: Array, *scalars: Array) -> None:
     beta1_power, beta2_power, rate, beta1, beta2, epsilon = scalars
     rate = rate * np.sqrt(1 - beta2_power) / (1 - beta1_power)
-    _adam_loop(var, m, v, grad, rate, 1 - beta1, 1 - beta2, epsilon, _tiny(var))
+    for at in positions(var):
+        first = m[at] + (grad[at] - m[at]) * (1 - beta1)
+        second = v[at] + (grad[at] * grad[at] - v[at]) * (1 - beta2)
+        m[at], v[at] = _flushed(first), _flushed(second)
+        var[at] -= first * rate / (np.sqrt(second) + epsilon)
 
 
 @HotLoop
-def _rms_prop_loop(
-    var: Array, mg: Array, ms: Array, mom: Array, grad: Array,
-    rate: Array, gain: Array, momentum: Array, epsilon: Array, tiny: Array,
-) -> None:  # fmt: skip
-    centered = mg.size > 0
+def _centered_rms_prop(var: Array, mg: Array | None, ms: Array, mom: Array, grad: Array, *scalars: Array) -> None:
+    rate, decay, momentum, epsilon = scalars
     for at in positions(var):
-        variance = ms[at] + (grad[at] * grad[at] - ms[at]) * gain
-        ms[at] = variance * (variance >= tiny)
-        if centered:
-            mean = mg[at] + (grad[at] - mg[at]) * gain
-            mg[at] = mean * (np.abs(mean) >= tiny)
+        variance = ms[at] + (grad[at] * grad[at] - ms[at]) * (1 - decay)
+        ms[at] = _flushed(variance)
+        if mg is not None:
+            mean = mg[at] + (grad[at] - mg[at]) * (1 - decay)
+            mg[at] = _flushed(mean)
             variance = variance - mean * mean
         velocity = mom[at] * momentum + grad[at] * rate / np.sqrt(variance + epsilon)
-        mom[at] = velocity * (np.abs(velocity) >= tiny)
+        mom[at] = _flushed(velocity)
         var[at] -= velocity
 
 
-def _centered_rms_prop(var: Array, mg: Array, ms: Array, mom: Array, grad: Array, *scalars: Array) -> None:
-    rate, decay, momentum, epsilon = scalars
-    _rms_prop_loop(var, mg, ms, mom, grad, rate, 1 - decay, momentum, epsilon, _tiny(var))
-
-
 def _rms_prop(var: Array, *rest: Array) -> None:
-    _centered_rms_prop(var, np.empty(0, var.dtype), *rest)
+    _centered_rms_prop(var, None, *rest)
 
 
 @HotLoop
-def _adadelta_loop(
-    var: Array, accum: Array, accum_update: Array, grad: Array,
-    rate: Array, rho: Array, gain: Array, epsilon: Array, tiny: Array,
-) -> None:  # fmt: skip
-    for at in positions(var):
-        squares = accum[at] * rho + grad[at] * grad[at] * gain
-        update = np.sqrt(accum_update[at] + epsilon) / np.sqrt(squares + epsilon) * grad[at]
-        update_squares = accum_update[at] * rho + update * update * gain
-        accum[at] = squares * (squares >= tiny)
-        accum_update[at] = update_squares * (update_squares >= tiny)
-        var[at] -= update * rate
-
-
 def _adadelta(var: Array, accum: Array, accum_update: Array, grad: Array, *scalars: Array) -> None:
     rate, rho, epsilon = scalars
-    _adadelta_loop(var, accum, accum_update, grad, rate, rho, 1 - rho, epsilon, _tiny(var))
+    for at in positions(var):
+        squares = accum[at] * rho + grad[at] * grad[at] * (1 - rho)
+        update = np.sqrt(accum_update[at] + epsilon) / np.sqrt(squares + epsilon) * grad[at]
+        accum[at] = _flushed(squares)
+        accum_update[at] = _flushed(accum_update[at] * rho + update * update * (1 - rho))
+        var[at] -= update * rate
 
 
 def _check_penalties(rate: Array, *penalties: Array) -> None:

@@ -52,9 +52,13 @@ class Assembly:
         return name
 
     def intrinsic(self, result: str, name: str, *arguments: tuple[str, Word]) -> str:
-        """Call one of LLVM's own functions, with (type, value) pairs."""
-        self._declarations[f"declare {result} @llvm.{name}({', '.join(kind for kind, _ in arguments)})"] = None
-        call = f"call {result} @llvm.{name}({', '.join(f'{kind} {value}' for kind, value in arguments)})"
+        """Call one of LLVM's own functions."""
+        return self.call(result, f"llvm.{name}", *arguments)
+
+    def call(self, result: str, name: str, *arguments: tuple[str, Word]) -> str:
+        """Call a function, with (type, value) pairs."""
+        self._declarations[f"declare {result} @{name}({', '.join(kind for kind, _ in arguments)})"] = None
+        call = f"call {result} @{name}({', '.join(f'{kind} {value}' for kind, value in arguments)})"
         if result != "void":
             return self.let(call)
         self.do(call)

@@ -14,12 +14,15 @@ import ctypes
 import functools
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rayflow.kernels.native.assembly import Assembly, Word
+from rayflow.kernels.native.builtin import DATA, SIZES, Builtin, fields_of, items_of
 from rayflow.kernels.native.machine import address_of
+
+Launch: TypeAlias = Callable[[tuple[Any, ...]], None]
 
 _MAX_PARTS = 64
 # A table starts with the loop's address, the most parts worth making, and the address of `_pool`.
@@ -29,8 +32,6 @@ _JOB_WORDS = 5
 # Each nanosecond lost by waiting for threads, beyond the usual, is paid for by so many without them. Time in which
 # nothing is lost builds up credit, so a rare delay has no effect.
 _USUAL_DELAY, _PENALTY, _MOST_CREDIT = 100_000, 16, 300_000_000
-# The words of `PyArrayObject`, from NumPy's C interface, that follow the header of every Python object.
-DATA, RANK, SIZES, STRIDES, _BASE, DTYPE = range(6)
 
 
 class _Pool(ctypes.Structure):
@@ -71,10 +72,7 @@ class Part(Assembly):
         self.part, self._parts = self.word("%job", 2), self.word("%job", 3)
 
     def operand(self, at: int, is_array: bool = True) -> str:
-        """The address of an operand's first element.
-
-        Right after the header that all Python objects have, a NumPy scalar holds its value and an array its address.
-        """
+        """The address of an operand's first element."""
         return self.word(self._fields(at), DATA, "ptr") if is_array else self._fields(at)
 
     def length(self, at: int) -> str:
@@ -82,10 +80,10 @@ class Part(Assembly):
         return self.word(self.word(self._fields(at), SIZES, "ptr"), 0)
 
     def _fields(self, at: int) -> str:
-        return self.moved(self.word(self.moved(self._operands, tuple.__basicsize__), at, "ptr"), object.__basicsize__)
+        return fields_of(self, self.word(items_of(self, self._operands), at, "ptr"))
 
     def setting(self, at: Word, kind: str = "i64") -> str:
-        """One of the numbers that `Launch` was given."""
+        """One of the numbers that `launch_of` was given."""
         return self.word(self.settings_from(at), 0, kind)
 
     def settings_from(self, at: Word) -> str:
@@ -121,18 +119,23 @@ def _timed_part() -> str:
 
 
 @functools.cache
-def _launcher() -> Callable[[tuple[Any, ...], int], None]:
-    code = Assembly("ptr %operands, ptr %table")
-    pool, jobs = code.word("%table", 2, "ptr"), code.variable(f"[{_MAX_PARTS * _JOB_WORDS} x i64]")
+def _launcher() -> Callable[..., Launch]:
+    code = Builtin()
+    pool, jobs = code.word(code.table, 2, "ptr"), code.variable(f"[{_MAX_PARTS * _JOB_WORDS} x i64]")
+    unlocked = code.call("ptr", "PyEval_SaveThread")
+
+    def finish() -> None:
+        code.call("void", "PyEval_RestoreThread", ("ptr", unlocked))
+        code.give(1)
 
     def make_jobs(parts: Word) -> None:
         with code.loop(0, parts) as part:
             job = code.moved(jobs, part, 8 * _JOB_WORDS)
-            for at, value in enumerate(["%operands", "%table", part, parts]):
+            for at, value in enumerate(["%arguments", code.table, part, parts]):
                 code.set_word(job, at, value, "ptr" if at < 2 else "i64")
 
     threads = code.let(f"sext i32 {code.word(code.word(pool, _SIZE, 'ptr'), 0, 'i32')} to i64")
-    parts = code.least(code.word("%table", 1), threads)
+    parts = code.least(code.word(code.table, 1), threads)
     with code.when(code.integer("icmp sgt", parts, 1)):
         start, shunned_until = _now(code, pool), code.word(pool, _SHUNNED_UNTIL)
         with code.when(code.integer("icmp sge", start, shunned_until)):
@@ -147,21 +150,18 @@ def _launcher() -> Callable[[tuple[Any, ...], int], None]:
                 paid_until = code.greatest(shunned_until, code.integer("sub", end, _MOST_CREDIT))
                 penalty = code.least(code.integer("mul", lost, _PENALTY), _MOST_CREDIT)
                 code.set_word(pool, _SHUNNED_UNTIL, code.integer("add", paid_until, penalty))
-            code.leave("ret void")
+            finish()
     make_jobs(1)
-    code.do(f"call void {code.word('%table', 0, 'ptr')}(ptr {jobs})")
+    code.do(f"call void {code.word(code.table, 0, 'ptr')}(ptr {jobs})")
+    finish()
     _pool.timed_part = address_of(_timed_part())
-    return ctypes.CFUNCTYPE(None, ctypes.py_object, ctypes.c_void_p)(address_of(code.text()))
+    return code.compiled()
 
 
-class Launch:
-    """A compiled loop with its settings. `run(operands, table)` calls it on a tuple, without Python's global lock.
+def launch_of(text: str, settings: Sequence[int] | np.ndarray, most_parts: int = 1) -> Launch:
+    """A loop with its settings, as a function of a tuple of operands. It runs without Python's global lock.
 
-    The loop checks nothing: the operands must have the types, shapes and strides that the settings were made for.
+    It checks nothing: the operands must have the types, shapes and strides that the settings were made for.
     """
-
-    def __init__(self, text: str, settings: Sequence[int] | np.ndarray, most_parts: int = 1) -> None:
-        header = [address_of(text), max(1, min(most_parts, _MAX_PARTS)), ctypes.addressof(_pool)]
-        self._words = np.concatenate([header, np.asarray(settings, np.int64)])
-        self.table = self._words.ctypes.data
-        self.run = _launcher()
+    header = [address_of(text), max(1, min(most_parts, _MAX_PARTS)), ctypes.addressof(_pool)]
+    return _launcher()(np.concatenate([header, np.asarray(settings, np.int64)]), None)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from rayflow.kernels.native import machine
-from rayflow.kernels.native.launching import Launch, pool_size
+from rayflow.kernels.native.launching import Launch, launch_of, pool_size
 from rayflow.kernels.native.tiles import Settings, Tile, product_text
 from rayflow.kernels.native.tracing import UnsupportedError
 
@@ -65,7 +65,7 @@ class _Race:
         """Run one of the forms against the clock."""
         best, start = self._best_seconds, perf_counter()
         if compiled:
-            self._launch.run(arguments, self._launch.table)
+            self._launch(arguments)
         else:
             self._by_blas(arguments)
         best[compiled] = min(best[compiled], perf_counter() - start)
@@ -77,7 +77,7 @@ class _Race:
         if pool_size() != self._threads or (self._is_square and np.may_share_memory(*arguments[:2])):
             self._by_blas(arguments)
         elif self._compiled_wins:
-            self._launch.run(arguments, self._launch.table)
+            self._launch(arguments)
         else:
             # It may have lost only because the machine was busy.
             self.time(next(self._calls) % _CALLS_BETWEEN_RACES == 0, arguments)
@@ -161,7 +161,7 @@ class _Product:
             # The first task alone is enough to rule out a wrong order.
             for tasks in (1, self._settings.tasks):
                 launch = self._launch(tasks, zero, bounds)
-                launch.run((left, right, result), launch.table)
+                launch((left, right, result))
                 if not _same_bits(result, expected):
                     break
             else:
@@ -174,7 +174,7 @@ class _Product:
         tile = self._tile
         room = (int(np.diff(bounds).max()) + tile.lanes) * tile.columns * tile.dtype.itemsize
         settings = self._settings._replace(tasks=tasks, blocks=len(bounds) - 1, zero=zero, room_for_a_panel=room)
-        return Launch(product_text(tile), np.concatenate([settings, self._tables, bounds]), min(tasks, self._parts))
+        return launch_of(product_text(tile), np.concatenate([settings, self._tables, bounds]), min(tasks, self._parts))
 
 
 def _random_like(array: np.ndarray, shift: int) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rayflow.kernels.native.arithmetic import is_call, write_term
 from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors
-from rayflow.kernels.native.launching import Launch, Part
+from rayflow.kernels.native.launching import Part, launch_of
 from rayflow.kernels.native.matching import matched
 from rayflow.kernels.native.sweeps import Rows, Stores, sweep
 from rayflow.kernels.native.tracing import Symbol, Trace, UnsupportedError, needed_for
@@ -43,8 +43,7 @@ def _changes(function: _Function, arguments: Sequence[Any]) -> tuple[Trace, Stor
 
 def in_place(function: _Function, arguments: tuple[Any, ...], results: None) -> Plan:
     """For a function that changes some of its arguments."""
-    launch = sweep(*_changes(function, arguments), arguments)
-    return lambda arguments: launch.run(arguments, launch.table)
+    return sweep(*_changes(function, arguments), arguments)
 
 
 def with_results(function: _Function, arguments: tuple[Any, ...], results: Sequence[Any]) -> Plan:
@@ -62,7 +61,7 @@ def with_results(function: _Function, arguments: tuple[Any, ...], results: Seque
 
     def plan(arguments: tuple[Any, ...]) -> list[np.ndarray]:
         results = [np.ndarray(*layout) for layout in layouts]
-        launch.run((*arguments, *results), launch.table)
+        launch((*arguments, *results))
         return results
 
     return plan
@@ -74,7 +73,7 @@ def on_rows(function: _Function, arguments: tuple[Any, ...], results: None) -> P
     rows = [np.empty(x.shape[1], x.dtype) if x.ndim else x for x in operands]
     trace, stores = _changes(lambda symbols: rule(*symbols), rows)
     launch = sweep(trace, stores, rows, Rows(len(rows), count, len(indices)))
-    return lambda arguments: launch.run((*arguments[3:], arguments[0]), launch.table)
+    return lambda arguments: launch((*arguments[3:], arguments[0]))
 
 
 def product(by_blas: _Function, arguments: tuple[Any, ...], results: None) -> Plan:
@@ -112,11 +111,11 @@ def repeated(trip: _Function, arguments: tuple[Any, ...], results: Sequence[Any]
     code.do("br label %done\ndone:")
     for at in range(len(updates)):
         vectors.store(elements[at], code.operand(at), vectors.load(elements[at], variables[at]))
-    launch = Launch(code.text(), [])
+    launch = launch_of(code.text(), [])
 
     def plan(arguments: tuple[Any, ...]) -> list[Any]:
         cells = tuple(map(np.array, arguments))
-        launch.run(cells, launch.table)
+        launch(cells)
         return [cell[()] for cell in cells[: len(updates)]]
 
     return plan

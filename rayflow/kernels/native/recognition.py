@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rayflow.kernels.native.assembly import Assembly
-from rayflow.kernels.native.launching import DTYPE, RANK, SIZES, STRIDES
-from rayflow.kernels.native.machine import address_of
+from rayflow.kernels.native.builtin import DTYPE, RANK, SIZES, STRIDES, Builtin, fields_of, items_of
 
 # Where a Python object has its type. A tuple's length is in the word after.
 _TYPE = object.__basicsize__ // 8 - 1
@@ -40,36 +37,31 @@ def recognizer(examples: Sequence[tuple[Example, Any]]) -> Callable[[tuple[Any, 
     """A function of a call's arguments, which gives what goes with the first example that they are like, or None."""
     starts = np.cumsum([1 + len(examples), *(len(example.words) for example, _ in examples[:-1])])
     table = np.array([len(examples), *starts, *(word for example, _ in examples for word in example.words)], np.int64)
-    answers, search, address = [*(answer for _, answer in examples), None], _search(), table.ctypes.data
-
-    def recognize(arguments: tuple[Any, ...], _alive: Any = (table, examples)) -> Any:
-        return answers[search(arguments, address)]
-
-    return recognize
+    return _search()(table, None, *[answer for _, answer in examples], examples)
 
 
 @functools.cache
-def _search() -> Callable[[tuple[Any, ...], int], int]:
-    code = Assembly("ptr %arguments, ptr %table", "i64")
-    cursor, count = code.variable("ptr"), code.word("%table", 0)
+def _search() -> Callable[..., Callable[[tuple[Any, ...]], Any]]:
+    code = Builtin()
+    cursor, count = code.variable("ptr"), code.word(code.table, 0)
 
     def expect(value: str, wanted: str) -> None:
         with code.when(code.integer("icmp ne", value, wanted)):
             code.leave("br label %unlike")
 
     with code.loop(0, count) as number:
-        example = code.moved("%table", code.word("%table", code.integer("add", number, 1)), 8)
+        example = code.moved(code.table, code.word(code.table, code.integer("add", number, 1)), 8)
         expect(code.word("%arguments", _TYPE + 1), code.word(example, 0))
         code.set_word(cursor, 0, code.moved(example, 8), "ptr")
         with code.loop(0, code.word(example, 0)) as at:
-            items, words = code.moved("%arguments", tuple.__basicsize__), code.word(cursor, 0, "ptr")
+            items, words = items_of(code, "%arguments"), code.word(cursor, 0, "ptr")
             item = code.word(items, at, "ptr")
             identity, kind, dtype, rank = (code.word(words, index) for index in range(_FIXED_WORDS))
             expect(code.word(item, _TYPE), kind)
             with code.when(code.integer("icmp ne", identity, 0)):
                 expect(code.word(items, at), identity)
             with code.when(code.integer("icmp ne", dtype, 0)):
-                fields = code.moved(item, object.__basicsize__)
+                fields = fields_of(code, item)
                 expect(code.word(fields, DTYPE), dtype)
                 expect(code.let(f"sext i32 {code.word(fields, RANK, 'i32')} to i64"), rank)
                 sizes = code.moved(words, _FIXED_WORDS, 8)
@@ -77,5 +69,7 @@ def _search() -> Callable[[tuple[Any, ...], int], int]:
                     for field, wanted in ((SIZES, sizes), (STRIDES, code.moved(sizes, rank, 8))):
                         expect(code.word(code.word(fields, field, "ptr"), axis), code.word(wanted, axis))
             code.set_word(cursor, 0, code.moved(code.moved(words, _FIXED_WORDS, 8), rank, 16), "ptr")
-        code.do(f"ret i64 {number}\nunlike:")
-    return ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_void_p)(address_of(code.text(count)))
+        code.give(code.integer("add", number, 2))
+        code.do("br label %unlike\nunlike:")
+    code.give(1)
+    return code.compiled()

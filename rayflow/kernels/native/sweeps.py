@@ -14,7 +14,7 @@ import numpy as np
 
 from rayflow.kernels.native.arithmetic import is_call, numpy_loop, write_term
 from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors, Word
-from rayflow.kernels.native.launching import Launch, Part
+from rayflow.kernels.native.launching import Launch, Part, launch_of
 from rayflow.kernels.native.tracing import Term, Trace, UnsupportedError, needed_for
 
 _LANES = 16
@@ -72,7 +72,7 @@ def sweep(trace: Trace, stores: Stores, operands: Sequence[Any], rows: Rows | No
         parts = min(sizes[0], max(math.prod(sizes) * arithmetic // _WORK_FOR_A_THREAD, moved // _BYTES_FOR_A_THREAD))
     else:  # Parts must not add to the same totals.
         parts = 1
-    return Launch(_text(terms, stores, layouts, len(sizes), rows), settings, parts)
+    return launch_of(_text(terms, stores, layouts, len(sizes), rows), settings, parts)
 
 
 def _merged_axes(
@@ -121,10 +121,23 @@ class _Writer:
         calls = [at for at in needed_for(terms, [term for _, term in stores]) if is_call(terms[at])]
         self._calls = {at: rank * (len(layouts) + 1) + 2 * row for row, at in enumerate(calls)}
         addresses = {at: code.operand(at, layout != "scalar") for at, layout in layouts.items()}
+        self._uniform = self._uniform_values(addresses)
         if rows:
             self._rows(rows, addresses)
         else:
             self._axis(0, addresses, *code.share(self._sizes[0]))
+
+    def _uniform_values(self, addresses: dict[int, str]) -> dict[int, str]:
+        """Compute, once, the terms that are the same for all elements."""
+        values: dict[int, str] = {}
+        for at in needed_for(self._terms, [term for _, term in self._stores]):
+            term = self._terms[at]
+            if term.operation == "operand":
+                if self._layouts[term.detail] == "scalar":
+                    values[at] = self._vectors.load_repeated(ELEMENT_TYPES[term.dtype], addresses[term.detail])
+            elif not is_call(term) and all(earlier in values for earlier in term.inputs):
+                values[at] = write_term(self._vectors, self._terms, at, values)
+        return values
 
     def _rows(self, rows: Rows, addresses: dict[int, str]) -> None:
         """Each index belongs to one part, so the updates of a row that comes up again stay in their order."""
@@ -208,9 +221,11 @@ class _Writer:
         self, held: dict[int, tuple[str, bool]], targets: list[tuple[str, int]], index: str, mask: str | None
     ) -> None:
         code, vectors, terms = self.code, self._vectors, self._terms
-        values: dict[int, str] = {}
-        for at in needed_for(terms, [at for _, at in targets], held):
+        values = dict(self._uniform)
+        for at in needed_for(terms, [at for _, at in targets], [*held, *values]):
             dtype = terms[at].dtype
+            if at in values:
+                continue
             if at not in held:
                 values[at] = write_term(vectors, terms, at, values)
             elif held[at][1]:
