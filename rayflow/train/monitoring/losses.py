@@ -37,16 +37,19 @@ class TrainingRuns:
         updates = [op for op in updates if op is not getattr(global_step, "initializer", None)]
         self._train_ops = {*updates, *map(graph._as_operation, graph.get_collection(GraphKeys.TRAIN_OP))}
         losses = self._minimized() if loss is None else [loss]
-        self._losses = {"loss" if len(losses) == 1 else f"loss/{each.op.name}": each for each in losses}
-        for op in self._needed(self._summaries):
-            if isinstance(op, Operation) and op.type == "ScalarSummary":
-                tags = constant_value(op.inputs[0])
-                for tag in () if tags is None else tags.flat:
-                    self._losses.pop(tag.decode(errors="replace"), None)  # The program writes that curve itself.
+        tagged = {"loss" if len(losses) == 1 else f"loss/{each.op.name}": each for each in losses}
+        own = self._scalar_tags()
+        self._losses = {tag: each for tag, each in tagged.items() if own.isdisjoint(["loss", tag])}
         self._runs: dict[Hashable, TrainingRun | None] = {}
 
     def _needed(self, wanted: Iterable[Any], fed: Collection[Tensor] = ()) -> set[Any]:
         return prune(wanted, self._placeholders.union(fed))
+
+    def _scalar_tags(self) -> set[str]:
+        """The curves that the program writes itself."""
+        ops = [op for op in self._needed(self._summaries) if isinstance(op, Operation) and op.type == "ScalarSummary"]
+        known = [tags for op in ops if (tags := constant_value(op.inputs[0])) is not None]
+        return {tag.decode(errors="replace") for tags in known for tag in tags.flat}
 
     def _minimized(self) -> list[Tensor]:
         """What was differentiated for the training ops, but not as a part of another loss, as for a penalty."""
