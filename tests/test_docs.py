@@ -1,4 +1,4 @@
-"""The manual: its examples run, its links lead somewhere, and its reference is current."""
+"""The manual: its examples run, its links lead somewhere, and its reference builds."""
 
 import multiprocessing
 import re
@@ -52,3 +52,11 @@ def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`[^`]*`", "", prose(page))):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
+
+
+def test_the_reference_builds(tmp_path):
+    runpy.run_path(str(ROOT / "scripts" / "make_reference.py"))["main"](["--docs", str(tmp_path)])
+    assert (tmp_path / "reference.md").read_text() == (ROOT / "docs" / "reference.md").read_text()
+    text = "".join(page.read_text(encoding="utf-8") for page in (tmp_path / "reference").iterdir())
+    assert "- `run(fetches, feed_dict=None, options=None, run_metadata=None)` Run what" in text
+    assert "- `hidden_units`: The size" in text and " at 0x" not in text
