@@ -6,7 +6,7 @@ import itertools
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -22,6 +22,7 @@ from rayflow.graph import dtypes
 from rayflow.graph.collector import collector_paused
 from rayflow.graph.graph import Graph, users_line
 from rayflow.graph.tensors import Operation
+from rayflow.placement.costs import Costs
 from rayflow.placement.layouts import layouts_of
 from rayflow.placement.placer import Placer, Runs
 from rayflow.session.config import ConfigProto
@@ -44,6 +45,8 @@ class Plan:
     feeds: Feeds
     programs: dict[int, Program]
     loaded: Any
+    # What its ops were placed by.
+    costs: Costs
     last_used: int = 0
     tracer: Tracer | None = None
 
@@ -91,20 +94,22 @@ class Planner:
         with self._lock, collector_paused():
             if key not in self.plans:
                 step = lower(fetches.tensors, fetches.targets, feeds.tensors)
-                self._check_parallel_step(step, feeds)
+                self.check_parallel_step(step, feeds)
                 if self._checks_numerics:
                     add_finite_checks(step, feeds.tensors)
                 tracer = Tracer(step) if traced else None
-                programs = self.compile(step, tracer, values)
+                costs = costs_for(step, self.options.costs, values)
+                programs = self.compile(step, tracer, costs)
                 if len(self.plans) >= MAX_PLANS:
                     del self.plans[min(self.plans, key=lambda old: self.plans[old].last_used)]
                 self.plans[key] = Plan(
-                    self._graph, fetches, feeds, programs, self._host.load(programs), next(self.clock), tracer
+                    self._graph, fetches, feeds, programs, self._host.load(programs), costs, next(self.clock), tracer
                 )
                 self._growth.note([*fetches.targets, *(tensor.op for tensor in fetches.tensors)])
             return self.plans[key]
 
-    def _check_parallel_step(self, step: Block, feeds: Feeds) -> None:
+    def check_parallel_step(self, step: Block, feeds: Feeds) -> None:
+        """Raise if a lowered step has a strategy that this session, or these feeds, cannot follow."""
         if not any(node.type == "_Span" for node in step.nodes):
             return
         if not self.placer.lays_out:
@@ -123,15 +128,21 @@ class Planner:
             )
 
     def compile(
-        self, step: Block, on_share: Callable[[int, Block], None] | None = None, feeds: Iterable[Any] = ()
+        self, step: Block, on_share: Callable[[int, Block], None] | None = None, costs: Costs | None = None
     ) -> dict[int, Program]:
         """The programs of a lowered step."""
         nodes = [node for block in blocks_within(step) for node in block.nodes]
-        options = replace(self.options, costs=costs_for(step, self.options.costs, feeds))
+        options = replace(self.options, costs=costs or self.options.costs)
         with self._lock:
             programs = compile_step(step, self.placer, on_share=on_share, options=options)
             self._note_placement(nodes)
             return programs
+
+    def measure(self, seconds: Mapping[str, float]) -> None:
+        """Have later compilations count on these times for ops, by name."""
+        with self._lock:
+            costs = self.options.costs
+            self.options = replace(self.options, costs=replace(costs, measured={**costs.measured, **seconds}))
 
     def locate(self, ops: Sequence[Operation]) -> list[tuple[int, ResourceSpec]]:
         """The device and the name of each op's state."""

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from typing import Any, Self
 
+from rayflow import _lazy
 from rayflow.actors.device import DeviceAttributes
 from rayflow.actors.failures import RunError
 from rayflow.actors.host import Watch
@@ -29,7 +30,7 @@ from rayflow.session.plans import Plan, Planner
 from rayflow.session.recovery.recovery import Recovery
 from rayflow.session.reporting import reported, stall_watch
 from rayflow.session.state import Frozen, unwatched
-from rayflow.session.tracing import write_step_stats
+from rayflow.session.tracing import kernel_seconds, write_step_stats
 
 
 class Session:
@@ -132,7 +133,9 @@ class Session:
             with reported(self):  # Entered only now, since it would double the cost of a small step.
                 raise
         if plan.tracer is not None:
-            write_step_stats(plan.tracer.spans(results), self._host.names, metadata.step_stats)
+            spans = plan.tracer.spans(results)
+            write_step_stats(spans, self._host.names, metadata.step_stats)
+            self._planner.measure(kernel_seconds(spans))
         return plan.fetches.results(results)
 
     def _watch(self) -> Watch:
@@ -141,6 +144,24 @@ class Session:
     def _check_open(self) -> None:
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session. Run the graph inside its `with` block.")
+
+    def explain(self, fetches: Any, feed_dict: Any = None, *, source: bool = False) -> Any:
+        """Print how `run` would spread this step over the devices, and what it would cost. Nothing is run.
+
+        A notebook draws what it returns as the placed graph.
+
+        Args:
+            feed_dict: As for `run`, or just a list of the tensors that will be fed.
+            source: Add the code that each device runs.
+        """
+        self._check_open()
+        is_dict = isinstance(feed_dict, Mapping)
+        keys = tuple(feed_dict if is_dict else nest.flatten([] if feed_dict is None else feed_dict))
+        values = list(feed_dict.values()) if is_dict else []
+        explain = _lazy.load("rayflow.session.explaining:explain")
+        explanation = explain(self._planner, self.graph, nest.flatten(fetches), keys, values, source)
+        print(explanation)
+        return explanation
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False

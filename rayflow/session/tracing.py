@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from rayflow.compiler.ir import Block, Node, Value
 from rayflow.compiler.probes import add_timers
@@ -39,6 +43,17 @@ class Tracer:
             device: [Span(nodes[label], *rest) for label, *rest in records.tolist()]
             for (device, nodes), records in zip(self._nodes.items(), tables, strict=True)
         }
+
+
+def kernel_seconds(spans: dict[int, list[Span]]) -> dict[str, float]:
+    """The median time of each op that ran as a kernel, by name. Fused ops share theirs, and waits are left out."""
+    times = defaultdict(list)
+    for span in itertools.chain(*spans.values()):
+        nodes = span.node.attrs["body"].nodes if span.node.type == "_Fused" else [span.node]
+        for node in nodes:
+            if node.type == node.op.type and not node.blocks and not node.blocking:
+                times[node.op.name].append((span.ended - span.began) / 1e9 / len(nodes))
+    return {name: float(np.median(found)) if len(found) > 1 else found[0] for name, found in times.items()}
 
 
 def write_step_stats(spans: dict[int, list[Span]], devices: Sequence[str], step_stats: Any) -> None:
