@@ -51,7 +51,8 @@ def kernel_seconds(spans: dict[int, list[Span]]) -> dict[str, float]:
     for span in itertools.chain(*spans.values()):
         nodes = span.node.attrs["body"].nodes if span.node.type == "_Fused" else [span.node]
         for node in nodes:
-            if node.type == node.op.type and not node.blocks and not node.blocking:
+            # A GPU's kernel runs on after its call has returned.
+            if node.type == node.op.type and node.device_type == "CPU" and not node.blocks and not node.blocking:
                 times[node.op.name].append((span.ended - span.began) / 1e9 / len(nodes))
     return {name: float(np.median(found)) if len(found) > 1 else found[0] for name, found in times.items()}
 

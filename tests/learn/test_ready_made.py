@@ -14,6 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import check_estimator
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rayflow as tf
 from rayflow.learn import DNNClassifier, DNNRegressor, LinearClassifier, LinearRegressor
@@ -137,3 +138,18 @@ def test_other_bad_input():
     for bad in ({"hidden_units": 10}, {"hidden_units": [0]}, {"optimizer": "eve"}, {"dropout": 1}, {"batch_size": 0.5}):
         with pytest.raises(ValueError, match=next(iter(bad))):
             DNNRegressor(**bad).fit([[1]], [1])
+
+
+@pytest.mark.parametrize("strategy", [tf.parallel.DataParallel(2), tf.parallel.Pipeline(2, 2)])
+def test_a_strategy_gives_one_device_s_model(iris, strategy, tmp_path):
+    x, y = iris
+    alone = DNNClassifier([8], dropout=0.1, epochs=3, batch_size=64, random_state=0)
+    spread = clone(alone).set_params(strategy=strategy, model_dir=tmp_path if strategy == tf.parallel.Pipeline(2, 2) else None)
+    for model in (alone, spread):
+        model.fit(x, y, sample_weight=np.arange(150))
+    np.testing.assert_allclose(spread.predict_proba(x), alone.predict_proba(x), atol=1e-5)
+    if spread.model_dir is None:
+        np.testing.assert_allclose(*(m.partial_fit(x, y).predict_proba(x) for m in (spread, alone)), atol=1e-5)
+    else:
+        graph = EventAccumulator(str(tmp_path)).Reload().Graph()
+        assert {node.device.split("/")[3] for node in graph.node if node.op == "MatMul" and node.device} >= {"task:0", "task:1"}

@@ -52,3 +52,15 @@ def test_a_mask_of_infinities_passes_and_a_folded_op_does_not():
     with pytest.raises(tf.errors.InvalidArgumentError, match="Log:0 is not finite"):
         sess.run(tf.log(0.0))
     assert tf.Session().run(tf.log(0.0)) == -np.inf
+
+
+@pytest.mark.parametrize("strategy", [tf.parallel.DataParallel(2), tf.parallel.ParameterServer(1, 2)])
+def test_it_works_under_a_strategy(strategy):
+    ids, x = tf.placeholder(tf.int32, [None]), tf.placeholder(tf.float32, [None, 1])
+    loss = tf.reduce_mean(tf.nn.embedding_lookup(tf.Variable(tf.ones([4096, 32])), ids) * tf.log(x))
+    step = tf.parallel.minimize(tf.train.AdagradOptimizer(0.1), loss, [ids, x], strategy)
+    with tf.Session(config=CHECKED) as sess:
+        sess.run(tf.global_variables_initializer())
+        assert sess.run(step, {ids: [0, 4000], x: [[1], [1]]}).loss == 0
+        with pytest.raises(tf.errors.InvalidArgumentError, match="Log:0 is not finite"):
+            sess.run(step, {ids: [0, 4000], x: [[1], [0]]})
