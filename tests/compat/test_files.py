@@ -6,9 +6,9 @@ import struct
 
 import numpy as np
 import pytest
+from rayflow.examples.tutorials.mnist import input_data
 
 import rayflow as tf
-from rayflow.examples.tutorials.mnist import input_data
 
 VocabularyProcessor = tf.contrib.learn.preprocessing.VocabularyProcessor
 

@@ -20,10 +20,10 @@ def digest(array):
 def model(name, build, *arrays, names=False, **options):
     """Observes the Variables in their order, outputs, penalties, gradients, and what the updates leave behind.
 
-    With `names`, the outputs' names count too.
+    With `names`, the outputs' names count too. It is not scattered: the cases of the ops beneath it are.
     """
 
-    @case(name=name, **options)
+    @case(name=name, scatter=False, **options)
     def _(tf, session):
         inputs, feed = placeholders(tf, arrays)
         outputs = leaves(build(tf, *inputs))

@@ -24,7 +24,7 @@ def distribution(name, make, points, methods, divergence=True):
         outputs += [getattr(first, m)(at) if "cdf" in m else getattr(first, m)() for m in methods.split()]
         return outputs + ([first.kl_divergence(second)] if divergence else [])
 
-    op(name, build, REAL, POSITIVE, rtol=1e-4, atol=1e-5)
+    op(name, build, REAL, POSITIVE, scatter=False)
 
 
 def mixture(d, real, positive):
