@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rayflow.kernels import windows
+from rayflow.kernels import windows, winograd
 from rayflow.kernels.hot import copy
 from rayflow.kernels.precision import widened
 from rayflow.kernels.products import multiply
@@ -32,31 +32,16 @@ def _groups(images: Array, slides: Sequence[windows.Slide]) -> Iterator[slice]:
         yield from (slice(start, start + count) for start in range(0, len(images), count))
 
 
-def _patches(images: Array, slides: Sequence[windows.Slide], xp: Any) -> Array:
-    """What is under the window, by image, stop down, stop across, place down, place across and channel."""
-    down, across = slides
-    images = images[:, *[slice(max(0, -way.before), max(0, way.size + min(0, way.after))) for way in slides]]
-    if any(way.before > 0 or way.after > 0 for way in slides):
-        sizes = [way.before + way.size + way.after for way in slides]
-        padded = xp.zeros((len(images), *sizes, images.shape[3]), images.dtype)
-        top, left = max(0, down.before), max(0, across.before)
-        copy(padded[:, top : top + images.shape[1], left : left + images.shape[2]], images)
-        images = padded
-    image, row, column, channel = images.strides
-    return xp.lib.stride_tricks.as_strided(
-        images,
-        (len(images), down.stops, across.stops, down.window, across.window, images.shape[3]),
-        (image, row * down.stride, column * across.stride, row * down.dilation, column * across.dilation, channel),
-    )
-
-
 def _convolved(images: Array, weights: Array, slides: Sequence[windows.Slide], xp: Any) -> Array:
     shape = (len(images), slides[0].stops, slides[1].stops, weights.shape[3])
     if not weights.size:
         return xp.zeros(shape, images.dtype)
     result, matrix = xp.empty(shape, images.dtype), xp.ascontiguousarray(weights).reshape(-1, shape[3])
     for group in _groups(images, slides):
-        multiply(_patches(images[group], slides, xp), matrix, result[group].reshape(-1, shape[3]), 3, False)
+        if winograd.pays(images[group], shape[3], slides):
+            winograd.convolve(images[group], matrix.reshape(weights.shape), slides, result[group])
+        else:
+            multiply(windows.patches(images[group], slides, xp), matrix, result[group].reshape(-1, shape[3]), 3, False)
     return result
 
 
@@ -123,13 +108,20 @@ def conv2d_filter_gradient(
     images, gradient = images.transpose(conv.order), conv.output_gradient(gradient)
     result = xp.zeros(shape, images.dtype)
     for group in _groups(images, conv.slides) if result.size else ():
-        patches = _patches(images[group], conv.slides, xp)
-        pieces = math.gcd(len(patches), _MAX_PIECES) if result.size <= _SMALL_FILTER else 1
-        shares = xp.empty((pieces, result.size // shape[3], shape[3]), images.dtype)
-        patches = patches.reshape(pieces, -1, *patches.shape[1:])
-        multiply(patches, gradient[group].reshape(pieces, -1, shape[3]), shares, 4, True)
-        result += (shares.sum(0) if pieces > 1 else shares).reshape(shape)
+        if winograd.pays(images[group], shape[3], conv.slides):
+            result += winograd.filter_gradient(images[group], gradient[group], conv.slides)
+        else:
+            result += _filter_gradient(images[group], gradient[group], conv.slides, xp).reshape(shape)
     return result
+
+
+def _filter_gradient(images: Array, gradient: Array, slides: Sequence[windows.Slide], xp: Any) -> Array:
+    patches, features = windows.patches(images, slides, xp), gradient.shape[3]
+    rows = math.prod(patches.shape[3:])
+    pieces = math.gcd(len(images), _MAX_PIECES) if rows * features <= _SMALL_FILTER else 1
+    shares = xp.empty((pieces, rows, features), images.dtype)
+    multiply(patches.reshape(pieces, -1, *patches.shape[1:]), gradient.reshape(pieces, -1, features), shares, 4, True)
+    return shares.sum(0) if pieces > 1 else shares
 
 
 def conv2d_input_gradient(

@@ -5,7 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from rayflow.kernels.hot import copy
+from rayflow.kernels.registry import Array
 
 
 class Slide(NamedTuple):
@@ -70,3 +73,21 @@ def taps(slides: Sequence[Slide]) -> Iterator[tuple[tuple[int, ...], tuple[slice
     for along_each_axis in itertools.product(*[way.taps() for way in slides]):
         places, stops, inputs = zip(*along_each_axis, strict=True)
         yield places, stops, inputs
+
+
+def patches(images: Array, slides: Sequence[Slide], xp: Any) -> Array:
+    """What is under the window, by image, stop down, stop across, place down, place across and channel."""
+    down, across = slides
+    images = images[:, *[slice(max(0, -way.before), max(0, way.size + min(0, way.after))) for way in slides]]
+    if any(way.before > 0 or way.after > 0 for way in slides):
+        sizes = [way.before + way.size + way.after for way in slides]
+        padded = xp.zeros((len(images), *sizes, images.shape[3]), images.dtype)
+        top, left = max(0, down.before), max(0, across.before)
+        copy(padded[:, top : top + images.shape[1], left : left + images.shape[2]], images)
+        images = padded
+    image, row, column, channel = images.strides
+    return xp.lib.stride_tricks.as_strided(
+        images,
+        (len(images), down.stops, across.stops, down.window, across.window, images.shape[3]),
+        (image, row * down.stride, column * across.stride, row * down.dilation, column * across.dilation, channel),
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rayflow as tf
-from rayflow.kernels import convolution, hot, products, reductions
+from rayflow.kernels import convolution, hot, products, reductions, winograd
 from rayflow.kernels.native import launching, machine, matching
 
 HAS_PRODUCTS = launching.pool_size() and (machine.FEATURES.get("fma") or machine.FEATURES.get("neon"))
@@ -118,6 +118,25 @@ def test_convolutions(check, monkeypatch, seed):
     for pair, other, got in zip([(others[0], weights), (images, others[1])], others, gradients, strict=True):
         value = np.sum(plain_convolution(*pair, strides, dilations, pads) * gradient, dtype=np.float64)
         assert np.sum(got * other, dtype=np.float64) == pytest.approx(value, abs=1e-2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_winograd_agrees_with_the_direct_way(check, monkeypatch, seed):
+    generator = np.random.default_rng(seed)
+    images = normal(generator, generator.choice([1, 4, 6]), *generator.integers(7, 16, 2), 16)
+    weights = normal(generator, generator.integers(1, 4), seed % 6 + 2, 16, 32)
+    padding = [[0, 0], *generator.integers(0, 4, (2, 2)).tolist(), [0, 0]]
+    strides, dilations = ([1, down, 1, 1] for down in generator.integers(1, 3, 2).tolist())
+
+    def build(x, w):
+        y = tf.nn.conv2d(x, w, strides, padding, dilations=dilations)
+        return [y, *tf.gradients(y, [x, w], normal(np.random.default_rng(0), *y.shape))]
+
+    direct = check(build, images, weights)
+    monkeypatch.setattr(winograd, "pays", lambda *convolution: True)
+    for got, expected in zip(check(build, images, weights), direct, strict=True):
+        assert (got != expected).any()
+        np.testing.assert_allclose(got, expected, atol=1e-5 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize(
