@@ -18,7 +18,7 @@ from rayflow.compiler.reads import order_reads
 from rayflow.compiler.schedule import schedule
 from rayflow.compiler.simplify import simplify
 from rayflow.compiler.simulate import spread
-from rayflow.compiler.splits import split_early
+from rayflow.compiler.swaps import swap
 from rayflow.compiler.tables import cut_tables
 from rayflow.graph.dtypes import DType
 from rayflow.kernels.device_types import CPU
@@ -76,7 +76,7 @@ def compile_step(
     programs = {}
     for device, share in shares.items():
         given = set(share.results)
-        split_early(share)
+        swap(share)
         if (device_type := placer.types[device]) is CPU:
             fuse(share)
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -69,6 +70,14 @@ def _give_to_winners(undecided: Array, maxima: Array, gradient: Array, *places: 
         result += gradient * _claim(undecided, values, maxima)
 
 
+@HotLoop
+def _fill_by_winners(maxima: Array, gradient: Array, *places: Array) -> None:
+    """The same for a whole window, whose inputs are under no other."""
+    undecided = maxima == maxima  # A NaN equals no input, so it has no winner anyway.
+    for values, result in zip(places[::2], places[1::2], strict=True):
+        result[...] = gradient * _claim(undecided, values, maxima)
+
+
 @kernel("MaxPool")
 def max_pool(images: Array, *, ksize: Any, strides: Any, padding: str, explicit_paddings: Any, xp: Any) -> Array:
     slides = _slides(images.shape, ksize, strides, padding, explicit_paddings)
@@ -84,6 +93,10 @@ def max_pool_gradient(
     ksize: Any, strides: Any, padding: str, explicit_paddings: Any, xp: Any,
 ) -> Array:  # fmt: skip
     slides = _slides(images.shape, ksize, strides, padding, explicit_paddings)
+    if math.prod(ksize) <= _MAX_PLACES_IN_A_PASS and all(way.tiles() for way in slides):
+        result = xp.empty(images.shape, gradient.dtype)
+        _fill_by_winners(maxima, gradient, *[side[tap[2]] for tap in windows.taps(slides) for side in (images, result)])
+        return result
     result, undecided = xp.zeros(images.shape, gradient.dtype), xp.ones(maxima.shape, bool)
     for stops, places in _passes(slides, writes=True):
         views = [side[inputs] for inputs in places for side in (images, result)]

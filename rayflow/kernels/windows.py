@@ -32,6 +32,10 @@ class Slide(NamedTuple):
                 inputs = slice(first * self.stride + offset, (end - 1) * self.stride + offset + 1, self.stride)
                 yield place, slice(first, end), inputs
 
+    def tiles(self) -> bool:
+        """Whether each input is under the window at one stop exactly, and no padding ever is."""
+        return self.window == self.stride and self.stops * self.window == self.size and not self.before
+
     def reversed_phases(self) -> Iterator[tuple[slice, slice, Slide]]:
         """The way back, from stops to inputs, for each set of inputs that are a stride apart and under some window.
 
@@ -81,9 +85,11 @@ def patches(images: Array, slides: Sequence[Slide], xp: Any) -> Array:
     images = images[:, *[slice(max(0, -way.before), max(0, way.size + min(0, way.after))) for way in slides]]
     if any(way.before > 0 or way.after > 0 for way in slides):
         sizes = [way.before + way.size + way.after for way in slides]
-        padded = xp.zeros((len(images), *sizes, images.shape[3]), images.dtype)
+        padded = xp.empty((len(images), *sizes, images.shape[3]), images.dtype)
         top, left = max(0, down.before), max(0, across.before)
-        copy(padded[:, top : top + images.shape[1], left : left + images.shape[2]], images)
+        bottom, right = top + images.shape[1], left + images.shape[2]
+        padded[:, :top] = padded[:, bottom:] = padded[:, :, :left] = padded[:, :, right:] = 0
+        copy(padded[:, top:bottom, left:right], images)
         images = padded
     image, row, column, channel = images.strides
     return xp.lib.stride_tricks.as_strided(

@@ -144,7 +144,7 @@ def test_winograd_agrees_with_the_direct_way(check, monkeypatch, seed):
 )
 def test_pooling(check, heat, pool, window, stride):
     generator = np.random.default_rng(0)
-    images = spoiled(generator, normal(generator, 3, 7, 8, 19).round())
+    images = spoiled(generator, normal(generator, 3, 6, 12 if window == 2 else 9, 19).round())
     check(with_gradients(lambda x: pool(x, [1, window, window, 1], [1, stride, stride, 1], "SAME")), images)
     assert heat.compiled_calls >= 2
 

@@ -1,8 +1,4 @@
-"""Splitting a matrix's columns before the op that makes it, and not after, where that saves work.
-
-Recurrent cells have both cases below: their gates are pieces of one sum, and the gradient for their joined inputs is
-one product, of which the piece for the data is seldom wanted.
-"""
+"""Swapping an op with the one that makes its input, where that leaves less work."""
 
 from __future__ import annotations
 
@@ -18,29 +14,46 @@ from rayflow.graph import dtypes
 _SPLITS = {"Split": (1, 0), "SplitV": (0, 2)}
 
 
-def split_early(share: Block) -> None:
+def swap(share: Block) -> None:
     """Rewrite every block of one device's share of a step."""
     uses = use_counts(share)
     for block in blocks_within(share):
         replaced: dict[Node, list[Node]] = {}
-        here = set(block.nodes) if any(node.type in _SPLITS for node in block.nodes) else set()
-        for split in filter(_splits_columns, block.nodes):
-            matrix = split.inputs[_SPLITS[split.type][0]]
-            if (maker := matrix.node) in here and uses[matrix] == 1 and (nodes := _swapped(maker, split, uses)):
-                replaced[maker], replaced[split] = nodes, []
+        here = set(block.nodes)
+        for node in block.nodes:
+            if node.type in _RULES:
+                at, rule = _RULES[node.type]
+                maker = node.inputs[at].node
+                if maker and maker in here and uses[node.inputs[at]] == 1 and (nodes := rule(maker, node, uses)):
+                    replaced[maker], replaced[node] = nodes, []
         block.nodes = [new for node in block.nodes for new in replaced.get(node, [node])]
 
 
+def _mask_before_unpooling(maker: Node, mask: Node, uses: Counter[Value]) -> list[Node] | None:
+    """After pooling a ReLU, only maxima get a gradient. So their signs can mask it, while it is still small."""
+    if maker.type != "MaxPoolGrad" or maker.inputs[0] is not mask.inputs[1]:
+        return None
+    images, maxima, gradient = maker.inputs
+    masked = replace(mask, inputs=[gradient, maxima], outputs=[], control=maker.control, strand=maker.strand)
+    masked.add_output(gradient.dtype, gradient.sizes).device = masked.device
+    return [masked, _remade(maker, [images, maxima, masked.outputs[0]], mask.outputs[0])]
+
+
 def _splits_columns(node: Node) -> bool:
-    if node.type not in _SPLITS:
-        return False
     matrix, axis = (node.inputs[at] for at in _SPLITS[node.type])
     if any(value.constant is None for value in node.inputs if value is not matrix):
         return False
     return len(matrix.sizes or ()) == 2 and axis.constant.item() in (1, -1)
 
 
-def _swapped(maker: Node, split: Node, uses: Counter[Value]) -> list[Node] | None:
+def _split_first(maker: Node, split: Node, uses: Counter[Value]) -> list[Node] | None:
+    """Recurrent cells have both cases here.
+
+    Their gates are pieces of one sum. The gradient for their joined inputs is one product, and its piece for the
+    data is seldom wanted.
+    """
+    if not _splits_columns(split):
+        return None
     wanted = [at for at, piece in enumerate(split.outputs) if uses[piece]]
     if maker.type == "MatMul" and len(wanted) == 1:
         # The other pieces need not be computed at all.
@@ -70,3 +83,7 @@ def _split_like(split: Node, maker: Node, value: Value, axis: int) -> Node:
 def _remade(maker: Node, inputs: list[Value], output: Value) -> Node:
     output.node = replace(maker, inputs=inputs, outputs=[output])
     return output.node
+
+
+# By the later op: which of its inputs the earlier one makes, and what gives the nodes to go in that one's place.
+_RULES = {"Split": (1, _split_first), "SplitV": (0, _split_first), "ReluGrad": (0, _mask_before_unpooling)}

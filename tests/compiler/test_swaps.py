@@ -41,3 +41,15 @@ def test_pieces_of_a_sum(add, axis):
     with tf.Session() as sess:
         np.testing.assert_array_equal(np.concatenate(sess.run(pieces, {x: X}), axis), X + BIAS)
         np.testing.assert_array_equal(sess.run([total, pieces[0]], {x: X})[0], X + BIAS)
+
+
+@pytest.mark.parametrize("window", [2, 3])
+def test_the_gradient_of_a_pooled_relu(monkeypatch, window):
+    x = tf.placeholder(tf.float64, [None, 7, 6, 3])
+    pooled = tf.nn.max_pool(tf.nn.relu(x), [1, window, window, 1], [1, 2, 2, 1], "SAME")
+    gradient = tf.gradients(tf.sin(pooled), x)[0]
+    feed = {x: np.random.default_rng(0).normal(-1, size=[4, 7, 6, 3]).round()}
+    got = tf.Session().run(gradient, feed)
+    monkeypatch.setattr(pipeline, "swap", lambda share: None)
+    assert got.any()
+    np.testing.assert_array_equal(got, tf.Session().run(gradient, feed))
