@@ -37,6 +37,8 @@ _INPUTS = {
     "BatchDatasetV2": "resource int64 bool",
     "PaddedBatchDatasetV2": "resource int64 any* bool",
     "UnbatchDataset": "resource",
+    "_WindowsDataset": "resource",
+    "IgnoreErrorsDataset": "resource",
     "ShuffleDataset": "resource int64 int64*",
     "RepeatDataset": "resource int64",
     "TakeDataset": "resource int64",

@@ -1,18 +1,27 @@
-"""`tf.data.experimental`, and `tf.contrib.data`. Each function gives something to pass to `Dataset.apply`."""
+"""`tf.data.experimental`, and `tf.contrib.data`. Most give something to pass to `Dataset.apply`."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from rayflow.data.dataset import Dataset
+from rayflow.data.grouping import bucket_by_sequence_length, group_by_window
+from rayflow.graph import dtypes
 from rayflow.kernels.datasets.prefetching import AUTOTUNE
+from rayflow.ops import math, parsing
 
 __all__ = [
     "AUTOTUNE",
+    "Counter",
     "batch_and_drop_remainder",
+    "bucket_by_sequence_length",
     "enumerate_dataset",
+    "group_by_window",
+    "ignore_errors",
     "map_and_batch",
     "padded_batch_and_drop_remainder",
     "parallel_interleave",
+    "parse_example_dataset",
+    "prefetch_to_device",
     "shuffle_and_repeat",
     "unbatch",
 ]
@@ -70,3 +79,25 @@ def enumerate_dataset(start: Any = 0) -> Transformation:
 def unbatch() -> Transformation:
     """`unbatch`."""
     return Dataset.unbatch
+
+
+def ignore_errors() -> Transformation:
+    """The elements that no error spoiled."""
+    return lambda dataset: dataset._then("IgnoreErrorsDataset", None)
+
+
+def parse_example_dataset(features: Any, num_parallel_calls: Any = 1) -> Transformation:
+    """`tf.parse_example` of each batch of records."""
+    return lambda dataset: dataset.map(lambda records: parsing.parse_example(records, features), num_parallel_calls)
+
+
+def prefetch_to_device(device: Any, buffer_size: Any = None) -> Transformation:
+    """`prefetch`. An element goes to the device that uses it when it is taken."""
+    return lambda dataset: dataset.prefetch(buffer_size)
+
+
+def Counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Dataset:  # noqa: N802
+    """The numbers from `start` on, `step` apart."""
+    return Dataset.range(dtypes.int64.max).map(
+        lambda n: math.cast(start, dtype) + math.cast(n, dtype) * math.cast(step, dtype)
+    )

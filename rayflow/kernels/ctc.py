@@ -69,9 +69,8 @@ def loss(
     labels = [values[indices[:, 0] == row].tolist() for row in range(batch)]
     labels = [*map(_collapsed, labels)] if preprocess_collapse_repeated else labels
     sizes = np.array([*map(len, labels)])
-    repeats = sizes - [len(_collapsed(row)) for row in labels] if ctc_merge_repeated else 0
-    is_skipped = (lengths == 0) | (ignore_longer_outputs_than_inputs & (sizes > lengths))
-    if (too_short := ~is_skipped & (sizes + repeats > lengths)).any() and not ignore_longer_outputs_than_inputs:
+    is_skipped = (lengths == 0) | (sizes > lengths)
+    if (too_short := is_skipped & (lengths > 0)).any() and not ignore_longer_outputs_than_inputs:
         raise ValueError(
             f"Not enough time for target transition sequence in row {too_short.argmax()}. "
             "To give such rows no loss, pass ignore_longer_outputs_than_inputs=True."

@@ -41,6 +41,8 @@ def random_dataset(rng, size, path, depth):
             lambda: d.batch(k).unbatch(),
             lambda: d.map(lambda n: tf.range(n % 3)).shuffle(k).padded_batch(2).map(tf.reduce_sum),
             lambda: d.shuffle(3 * k),
+            lambda: d.apply(tf.data.experimental.group_by_window(lambda n: n % 3, lambda key, some: some.skip(1), k)),
+            lambda: d.apply(tf.data.experimental.ignore_errors()),
             lambda: d.repeat(2),
             lambda: d.take(4 * k),
             lambda: d.skip(k),

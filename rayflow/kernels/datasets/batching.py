@@ -89,7 +89,8 @@ def batch(dataset: Dataset, batch_size: Array, drop_remainder: Array, *, sparse:
     return lambda context: _Batch(dataset(context), size, bool(drop_remainder), join, only_stacks=not sparse)
 
 
-def _padded(columns: Sequence[np.ndarray], wanted: Array, padding: Array) -> np.ndarray:
+def padded_to(columns: Sequence[np.ndarray], wanted: Array, padding: Array) -> np.ndarray:
+    """The elements of some columns in one array, each padded to `wanted`, in which -1 means the largest."""
     for column in columns:
         if column.ndim - 1 != wanted.size:
             raise ValueError(f"An element of shape {list(column.shape[1:])} cannot be padded to {wanted.tolist()}.")
@@ -112,7 +113,7 @@ def padded_batch(dataset: Dataset, batch_size: Array, *rest: Array) -> Dataset:
     shapes, paddings, drop_remainder = rest[:count], rest[count:-1], rest[-1]
 
     def join(blocks: Sequence[Block]) -> list[Array]:
-        return list(map(_padded, zip(*blocks, strict=True), shapes, paddings))
+        return list(map(padded_to, zip(*blocks, strict=True), shapes, paddings))
 
     return lambda context: _Batch(dataset(context), size, bool(drop_remainder), join, only_stacks=False)
 

@@ -94,7 +94,8 @@ op(
     lambda tf, x: tf.nn.ctc_loss(labels(tf), x, [2, 4, 0], ignore_longer_outputs_than_inputs=True, time_major=False),
     LOGITS.swapaxes(0, 1),
 )
-fails_when_run("ctc_loss_needs_time", lambda tf, x, n: tf.nn.ctc_loss(labels(tf), x, n), LOGITS, ints([3, 4, 5]))
+fails_when_run("ctc_loss_needs_time", lambda tf, x, n: tf.nn.ctc_loss(labels(tf), x, n), LOGITS, ints([2, 4, 5]))
+op("ctc_loss_of_an_impossible_labelling", lambda tf, x: tf.nn.ctc_loss(labels(tf), x, [3, 4, 5]), LOGITS)
 values(
     "ctc_loss_of_dense_labels",
     lambda tf, x, n: tf.nn.ctc_loss_v2(ints([[1, 1, 2], [3, 2, 0], [2, 0, 0]]), x, ints([3, 2, 1]), n),
@@ -216,3 +217,47 @@ def stateless_values_follow_from_the_seed(tf, session):
     with session() as sess:
         first, again, other = (sess.run(drawn, {seed: pair}) for pair in ([1, -2], [1, -2], [1, 3]))
     return [(str(a.dtype), a.shape, np.array_equal(a, b), np.array_equal(a, c)) for a, b, c in zip(first, again, other)]
+
+
+# Datasets
+
+
+def drained(tf, session, dataset):
+    element, seen = dataset.make_one_shot_iterator().get_next(), []
+    with session() as sess:
+        while not raises(tf.errors.OutOfRangeError, lambda: seen.append(sess.run(element))):
+            pass
+    return seen
+
+
+def sentences(tf):
+    lengths = tf.data.Dataset.from_tensor_slices([3, 1, 5, 2, 0, 4, 1, 3, 2])
+    return lengths.map(lambda n: {"words": tf.as_string(tf.range(n)), "count": n})
+
+
+@case
+def group_by_window(tf, session):
+    def reduce(key, window):
+        return tf.data.Dataset.zip((tf.data.Dataset.from_tensors(key), window.padded_batch(9)))
+
+    grouping = tf.data.experimental.group_by_window(lambda row: tf.to_int64(1 - row["count"] % 3), reduce, 2)
+    return drained(tf, session, sentences(tf).apply(grouping))
+
+
+@case
+def bucket_by_sequence_length(tf, session):
+    def bucketed(boundaries, **options):
+        bucket = tf.data.experimental.bucket_by_sequence_length
+        return sentences(tf).apply(bucket(lambda row: row["count"], boundaries, [2, 3, 2], **options))
+
+    datasets = bucketed([2, 4], drop_remainder=True), bucketed([3, 7], pad_to_bucket_boundary=True)
+    return [drained(tf, session, dataset) for dataset in datasets]
+
+
+@case
+def ignore_errors(tf, session):
+    numbers = tf.data.Dataset.from_tensor_slices(["1", "x", "y", "4"]).map(tf.string_to_number)
+    counted = tf.data.Dataset.zip(
+        (tf.data.experimental.Counter(5, -2), numbers.apply(tf.data.experimental.ignore_errors()))
+    )
+    return drained(tf, session, counted)
