@@ -9,7 +9,7 @@ from rayflow.ckpt import SaverDef
 from rayflow.graph.tensor_protos import make_ndarray, make_tensor_proto
 from rayflow.interchange import graph_util
 from rayflow.interchange.describing import describe
-from rayflow.interchange.files import write_graph
+from rayflow.interchange.files import read_graph, write_graph
 from rayflow.interchange.importing import import_graph_def
 from rayflow.interchange.meta_graphs import export_meta_graph, import_meta_graph
 
@@ -27,5 +27,6 @@ __all__ = [
     "import_meta_graph",
     "make_ndarray",
     "make_tensor_proto",
+    "read_graph",
     "write_graph",
 ]

@@ -137,6 +137,8 @@ class Builder:
                 return self._translated(node, signature, inputs, attrs, name)
             inputs = self._as_declared(signature, inputs, attrs)
         op_type = node.type if node.is_own else RENAMED.get(node.type, node.type)
+        if node.is_own and (op_type not in OP_DEFS or op_type == "_Span"):
+            raise Unavailable("a parallel step is not read back, so call parallel.minimize again")
         if op_type not in OP_DEFS or (has_own_form(op_type) and not node.is_own):
             raise Unavailable(f"rayflow lacks TensorFlow's op {node.type}")
         return self._plain(node, op_type, inputs, self._attrs_for(node, op_type, attrs), name, owned)

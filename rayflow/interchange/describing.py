@@ -8,9 +8,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-
 from rayflow.ckpt import inspection, listing, storage
 from rayflow.ckpt.foreign import finding
 from rayflow.ckpt.index import Section
@@ -80,7 +77,7 @@ def _use_of_files(proto: Any) -> str | None:
 
 
 def _graph(path: str) -> Iterator[str]:
-    message = files.read_message(path, *([MetaGraphDef] if path.endswith(".meta") else [GraphDef, MetaGraphDef]))
+    message = files.read_graph(path)
     graph_def = getattr(message, "graph_def", message)
     with nodes.opening(path):
         graph = nodes.parse(graph_def.node).values()

@@ -7,9 +7,11 @@ from typing import Any
 
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from rayflow import errors
-from rayflow.ckpt import storage
+from rayflow.ckpt import graph_files, storage
 from rayflow.ckpt.foreign.texts import parse_text
 from rayflow.graph import tensor_protos
 
@@ -32,6 +34,14 @@ def read_message(path: str, *kinds: Any) -> Any:
     wanted = " or a ".join(kind.DESCRIPTOR.name for kind in kinds)
     message = f"{path} is damaged, or is not a {wanted} in binary or as text: {problem}. Copy it again."
     raise errors.DataLossError(None, None, message)
+
+
+def read_graph(path: Any) -> Any:
+    """The GraphDef or the MetaGraphDef in a file or at a URL, in binary or as text."""
+    path = os.fsdecode(path)
+    if path.endswith(".meta"):
+        return read_message(graph_files.in_place_of(path), MetaGraphDef)
+    return read_message(path, GraphDef, MetaGraphDef)
 
 
 def encoded(message: Any, as_text: bool) -> bytes:

@@ -15,7 +15,7 @@ from rayflow.graph import tensor_protos
 from rayflow.graph.defaults import get_default_graph, graph_of
 from rayflow.graph.registry import OP_DEFS
 from rayflow.graph.tensors import Operation, Tensor, attrs_of
-from rayflow.interchange import nodes
+from rayflow.interchange import attributes, nodes
 from rayflow.interchange.building import Builder
 from rayflow.interchange.calls import CALL_TYPES, Library
 from rayflow.interchange.flow import FLOW_TYPES, Walk
@@ -57,6 +57,8 @@ def all_nodes(graph_def: Any) -> Iterator[Any]:
 def unknown_types(graph_def: Any) -> list[str]:
     """The types of op in a graph that neither TensorFlow nor rayflow has."""
     types = {node.op for node in all_nodes(graph_def)} - {each.signature.name for each in graph_def.library.function}
+    # Those of a parallel step are defined only where there is a strategy, without which they cannot run anyway.
+    types -= {node.op for node in graph_def.node if node.op.startswith("_") and attributes.NOTES in node.attr}
     return sorted(op_type for op_type in types if op_type not in OP_DEFS and signature_of(op_type) is None)
 
 

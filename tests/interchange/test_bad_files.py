@@ -12,8 +12,7 @@ import pytest
 from google.protobuf import text_format
 
 import rayflow as tf
-from rayflow.interchange import describe
-from rayflow.interchange.files import read_message
+from rayflow.interchange import describe, read_graph
 
 FILES = Path(__file__).parent / "files"
 REAL = Path(__file__).parents[1] / "conformance" / "tf_files"
@@ -211,7 +210,7 @@ def test_a_damaged_graph_is_refused_with_a_clear_error_or_imported(tmp_path, sou
                 if path.suffix == ".meta":
                     tf.train.import_meta_graph(path)
                 else:
-                    tf.import_graph_def(read_message(str(path), tf.GraphDef))
+                    tf.import_graph_def(read_graph(path))
         except (tf.errors.DataLossError, tf.errors.NotFoundError, ValueError) as error:
             assert str(path) in str(error) or path.suffix != ".meta"
             refused += 1

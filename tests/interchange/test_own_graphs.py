@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import rayflow as tf
-from rayflow.interchange import describe
-from rayflow.interchange.files import read_message
+from rayflow.interchange import describe, read_graph
 
 VERSION_1 = Path(__file__).parent / "version_1"
 X = np.linspace(-1, 1, 12, dtype=np.float32).reshape(2, 3, 2)
@@ -45,7 +44,7 @@ def test_the_first_version_of_the_format_still_opens():
 
 
 def test_a_later_version_of_the_format_is_refused():
-    graph_def = read_message(str(VERSION_1 / "model.meta"), tf.MetaGraphDef).graph_def
+    graph_def = read_graph(VERSION_1 / "model.meta").graph_def
     notes = next(node.attr["_rayflow"] for node in graph_def.node if "_rayflow" in node.attr)
     notes.s = json.dumps(json.loads(notes.s) | {"version": 2}).encode()
     with pytest.raises(ValueError, match="Upgrade rayflow"):
@@ -105,7 +104,7 @@ def test_a_frozen_network_has_only_ops_that_tensorflow_has(tmp_path):
         frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, ["y"])
     assert not [node.op for node in frozen.node if node.op.startswith(("_", "If", "Assign", "Variable"))]
     path = tf.train.write_graph(frozen, tmp_path / "out", "frozen.pbtxt")
-    for graph_def in (read_message(path, tf.GraphDef), tf.graph_util.remove_training_nodes(frozen, ["y"])):
+    for graph_def in (read_graph(path), tf.graph_util.remove_training_nodes(frozen, ["y"])):
         with copied(graph_def) as sess:
             np.testing.assert_allclose([sess.run("y:0", feed) for feed in feeds], expected, rtol=1e-5)
 

@@ -108,7 +108,7 @@ def test_every_pure_op_has_samples():
     assert lacking == WITHOUT_SAMPLES
 
 
-@each_sample()
+@each_sample(lambda op_def, sample: op_def.type != "_Span")  # A session runs that only in a parallel step.
 def test_values_fit_what_was_inferred_however_much_is_known(op_def, sample):
     values, feed = input_values(op_def, sample, tf.float32), {}
     versions = [build(op_def, sample, [tf.constant(value) for value in values])]
