@@ -10,7 +10,7 @@ from rayflow.graph import dtypes
 from rayflow.graph.defaults import GraphKeys, add_to_collection, init_scope, name_scope
 from rayflow.graph.registry import Effect, define_op
 from rayflow.graph.tensors import Operation, Tensor, sizes_of
-from rayflow.kernels import tables
+from rayflow.kernels.lookup import LINE_NUMBER, WHOLE_LINE
 from rayflow.ops import array, math
 from rayflow.ops.basic import no_op
 from rayflow.ops.build import constant, convert_to_tensor, is_tensor, make, make_op, make_resource, renamed_argument
@@ -62,8 +62,8 @@ class KeyValueTensorInitializer:
 class TextFileIndex:
     """What a key or a value may be, besides the column of a number."""
 
-    WHOLE_LINE = tables.WHOLE_LINE
-    LINE_NUMBER = tables.LINE_NUMBER
+    WHOLE_LINE = WHOLE_LINE
+    LINE_NUMBER = LINE_NUMBER
 
 
 class TextFileInitializer:
