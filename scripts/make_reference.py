@@ -15,7 +15,7 @@ import rayflow
 
 # By page, the namespaces on it. A name that several of them have is described under the first.
 PAGES = {
-    "core": "tf tf.errors tf.timeline",
+    "core": "tf tf.errors tf.timeline tf.extend",
     "math": "tf.math tf.linalg tf.bitwise tf.random tf.sparse tf.sets tf.strings tf.debugging",
     "networks": "tf.nn tf.nn.rnn_cell tf.layers tf.initializers tf.losses tf.metrics tf.image",
     "input": "tf.data tf.data.experimental tf.io tf.python_io tf.lookup",
@@ -33,7 +33,7 @@ def is_ours(thing: Any) -> bool:
 
 def public_names(module: ModuleType) -> Iterator[tuple[str, Any]]:
     for name in sorted(getattr(module, "__all__", None) or dir(module), key=str.lower):
-        if not name.startswith("_") and not isinstance(value := getattr(module, name), ModuleType):
+        if not name.startswith("_") and not isinstance(value := getattr(module, name), ModuleType) and value is not Any:
             yield name, value
 
 
