@@ -87,6 +87,7 @@ _BEFORE_1_0: dict[str, list[Any]] = {
         renamed_in("rayflow.summary", merge_all_summaries="merge_all", merge_summary="merge"),
         names_in("rayflow.compat.old_summaries", "audio_summary histogram_summary image_summary scalar_summary"),
     ],
+    "contrib.deprecated": [names_in("rayflow", "merge_all_summaries merge_summary"), "rayflow.compat.old_summaries"],
     "image": [renamed_in("rayflow.image", per_image_whitening="per_image_standardization")],
     "models.rnn": [names_in("rayflow:python.ops", "rnn rnn_cell seq2seq")],
     "nn": [
@@ -98,7 +99,11 @@ _BEFORE_1_0: dict[str, list[Any]] = {
             state_saving_rnn="static_state_saving_rnn",
         )
     ],
-    "nn.rnn_cell": [names_in("rayflow:contrib.rnn", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper")],
+    "nn.rnn_cell": [
+        names_in("rayflow:contrib.rnn", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper _linear"),
+        renamed_in("rayflow:contrib.rnn", linear="_linear"),
+    ],
+    "python": [names_in("rayflow:python.ops", "control_flow_ops")],
     "nn.seq2seq": ["rayflow.compat.old_seq2seq", "rayflow:contrib.legacy_seq2seq"],
     "train": [renamed_in("rayflow.summary", SummaryWriter="FileWriter", SummaryWriterCache="FileWriterCache")],
 }

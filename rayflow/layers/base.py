@@ -105,7 +105,7 @@ class Layer:
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         scope, self._reuse = kwargs.pop("_scope", None), kwargs.pop("_reuse", None)
         self.activity_regularizer = by_name.regularizer(kwargs.pop("activity_regularizer", None))
-        for hint in ("input_shape", "batch_input_shape", "batch_size", "input_dim"):
+        for hint in ("input_shape", "batch_input_shape", "batch_size", "input_dim", "input_size"):
             kwargs.pop(hint, None)  # The first call's inputs say the same.
         if kwargs:
             raise TypeError(f"{type(self).__name__} does not take the arguments {sorted(kwargs)}.")

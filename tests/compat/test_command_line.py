@@ -72,6 +72,7 @@ def test_every_way_to_import_gives_rayflows_own_objects(rayflow_run):
         from tensorflow.python.training.optimizer import Optimizer
         from tensorflow.train import AdamOptimizer
 
+        del print  # The star brought tf.print.
         v1.disable_v2_behavior()
         assert tensorflow.nn is v1.nn is nn is rayflow.nn
         assert tensorflow.python.ops.array_ops.shape is shape is rayflow.shape

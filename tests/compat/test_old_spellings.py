@@ -26,6 +26,8 @@ def test_old_calls_give_what_the_new_ones_do():
         (tf.pack(tf.unpack(x)), x),
         (tf.select(x > 2, tf.mul(x, x), tf.neg(tf.sub(x, 1))), tf.where(x > 2, x * x, 1 - x)),
         (tf.batch_matmul(x[None], x[None], adj_y=True), tf.matmul(x[None], x[None], transpose_b=True)),
+        (tf.get_variable("old", initializer=tf.ones_initializer([2, 3])), tf.ones_like(x)),
+        (tf.sparse_tensor_to_dense(tf.SparseTensor([[1]], [2], shape=[2])), tf.constant([0, 2])),
         (tf.image.resize_images(images, 4, 5), tf.image.resize_images(images, [4, 5])),
     ]
 

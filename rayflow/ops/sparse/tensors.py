@@ -17,7 +17,7 @@ from rayflow.graph.shapes import Sizes, TensorShape
 from rayflow.graph.tensors import Operation, Tensor, sizes_of
 from rayflow.ops import array, math
 from rayflow.ops.basic import placeholder, placeholder_with_default
-from rayflow.ops.build import convert_to_tensor, make
+from rayflow.ops.build import convert_to_tensor, make, renamed_argument
 
 __all__ = [
     "SparseTensor",
@@ -40,7 +40,10 @@ class SparseTensorValue(NamedTuple):
 class SparseTensor(Composite):
     """A tensor of shape `dense_shape` that holds `values[i]` at the coordinates `indices[i]`."""
 
-    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+    def __init__(self, indices: Any, values: Any, dense_shape: Any = None, shape: Any = None) -> None:
+        dense_shape = renamed_argument("dense_shape", dense_shape, "shape", shape)  # Before TF 1.0.
+        if dense_shape is None:
+            raise TypeError("A SparseTensor needs a dense_shape.")
         with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
             self.indices = convert_to_tensor(indices, dtypes.int64, name="indices")
             self.values = convert_to_tensor(values, name="values")

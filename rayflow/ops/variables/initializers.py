@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from rayflow.graph import dtypes
+from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, linalg, math, random
 from rayflow.ops.build import constant
@@ -66,14 +67,24 @@ def _sizes(shape: Any) -> list[int]:
     return [int(size) for size in shape]
 
 
-class Zeros(Initializer):
+class _Filling(Initializer):
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """Before TF 1.0 these were functions of a shape, which gave the tensor itself."""
+        initializer = super().__new__(cls)
+        if "shape" in kwargs or (args and isinstance(args[0], (list, tuple, TensorShape))):
+            initializer.dtype = dtypes.float32
+            return initializer(*args, **kwargs)
+        return initializer
+
+
+class Zeros(_Filling):
     """Zeros."""
 
     def _make(self, shape: Any, dtype: dtypes.DType, whole: Any) -> Tensor:
         return array.zeros(shape, dtype)
 
 
-class Ones(Initializer):
+class Ones(_Filling):
     """Ones."""
 
     def _make(self, shape: Any, dtype: dtypes.DType, whole: Any) -> Tensor:
