@@ -1,4 +1,4 @@
-"""Train an image classifier with data-parallel towers, one on each device.
+"""Train an image classifier on several devices, by default with a data-parallel tower on each.
 
     python scripts/train.py --checkpoint-dir run --steps 1000     # scikit-learn's digits
     python scripts/train.py --checkpoint-dir run --steps 2000     # resumes at step 1000
@@ -122,8 +122,8 @@ def batch_indices(count: int, seed: int, step: int) -> np.ndarray:
 
 
 def weights_and_bias(name: str, shape: list[int]) -> tuple[tf.Variable, tf.Variable]:
-    """A layer's Variables. They live on the first device, and every tower uses the same ones."""
-    with tf.variable_scope(name, reuse=tf.AUTO_REUSE), tf.device("/cpu:0"):
+    """A layer's Variables, which training and the test share."""
+    with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
         weights = tf.get_variable("weights", shape, initializer=tf.glorot_uniform_initializer())
         return weights, tf.get_variable("bias", shape[-1:], initializer=tf.zeros_initializer())
 
@@ -161,54 +161,50 @@ def cnn(images: tf.Tensor, training: bool) -> tf.Tensor:
 
 
 MODELS = {"mlp": mlp, "cnn": cnn}
+STRATEGIES = {
+    "data": tf.parallel.DataParallel,
+    "ps": tf.parallel.ParameterServer,
+    "async": functools.partial(tf.parallel.ParameterServer, sync=False),
+    "pipeline": tf.parallel.Pipeline,
+}
 
 
 class Classifier:
-    """The graph: a tower on each worker for its share of a batch, and one more for the test."""
+    """The graph. It is written for one device, and the strategy spreads its training step over the workers."""
 
-    def __init__(self, model: str, image_shape: tuple[int, ...], workers: int) -> None:
-        def logits_for(training: bool) -> tuple[tf.Tensor, tf.Tensor]:
-            images = tf.placeholder(tf.uint8, [None, *image_shape], name="images")
-            return images, MODELS[model](tf.cast(images, tf.float32) / 255, training)
+    def __init__(self, model: str, image_shape: tuple[int, ...], strategy: str, workers: int) -> None:
+        self.images = tf.placeholder(tf.uint8, [None, *image_shape], name="images")
+        self.labels = tf.placeholder(tf.int32, [None], name="labels")
+        pixels = tf.cast(self.images, tf.float32) / 255
+        logits = MODELS[model](pixels, training=True)
+        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=self.labels, logits=logits))
+        with tf.name_scope("test"):
+            self.predictions = tf.argmax(MODELS[model](pixels, training=False), 1)
 
+        self.weights = tf.trainable_variables()
         self.step = tf.train.get_or_create_global_step()
         optimizer = tf.train.AdamOptimizer(tf.train.exponential_decay(2e-3, self.step, 2500, 0.5))
-        self.inputs, losses, gradients = [], [], []
-        for worker in range(workers):
-            with tf.device(f"/cpu:{worker}"), tf.name_scope(f"tower{worker}"):
-                images, logits = logits_for(training=True)
-                labels = tf.placeholder(tf.int32, [None], name="labels")
-                errors = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
-                # Divided by the whole batch's size, so that the towers' gradients have only to be added.
-                losses.append(tf.reduce_sum(errors) / BATCH_SIZE)
-                gradients.append(tf.gradients(losses[-1], tf.trainable_variables()))
-                self.inputs.append((images, labels))
-
-        with tf.device("/cpu:0"):
-            self.weights = tf.trainable_variables()
-            self.loss = tf.add_n(losses)
-            totals = [tf.add_n(list(shares)) for shares in zip(*gradients, strict=True)]
-            self.update = optimizer.apply_gradients(list(zip(totals, self.weights, strict=True)), self.step)
-            with tf.name_scope("test"):
-                self.test_images, logits = logits_for(training=False)
-                self.predictions = tf.argmax(logits, 1)
+        try:
+            self.update = tf.parallel.minimize(
+                optimizer, loss, [self.images, self.labels], STRATEGIES[strategy](workers), self.step
+            )
+        except ValueError as error:
+            raise InputError(f"--workers {workers} does not suit --strategy {strategy}. {error}") from None
 
         # The session writes these for TensorBoard, with the graph, the steps per second and the recoveries.
-        tf.summary.scalar("loss", self.loss)
-        tf.summary.image("examples", tf.expand_dims(self.inputs[0][0], -1))
+        tf.summary.scalar("loss", self.update.loss)
+        tf.summary.image("examples", tf.expand_dims(self.images, -1))
         for variable in self.weights:
             tf.summary.histogram(f"{variable.op.name}/values", variable)
 
     def train(self, sess: tf.train.MonitoredSession, data: Split, batch: np.ndarray) -> float:
         """One step on these examples. It returns their loss."""
-        feeds = {}
-        for (images, labels), share in zip(self.inputs, np.array_split(batch, len(self.inputs)), strict=True):
-            feeds[images], feeds[labels] = data.images[share], data.labels[share].astype(np.int32)
-        return sess.run([self.loss, self.update], feeds)[0]
+        feeds = {self.images: data.images[batch], self.labels: data.labels[batch].astype(np.int32)}
+        return sess.run([self.update.loss, self.update.train_op], feeds)[0]
 
     def accuracy(self, sess: tf.train.MonitoredSession, data: Split) -> float:
         batches = np.array_split(data.images, math.ceil(len(data.images) / TEST_BATCH_SIZE))
-        predictions = [sess.run(self.predictions, {self.test_images: batch}) for batch in batches]
+        predictions = [sess.run(self.predictions, {self.images: batch}) for batch in batches]
         return float(np.mean(np.concatenate(predictions) == data.labels))
 
     def fingerprint(self, sess: tf.train.MonitoredSession) -> str:
@@ -219,7 +215,7 @@ class Classifier:
 # Training
 
 
-def open_session(folder: str | None, workers: int) -> tuple[tf.train.MonitoredSession, bool]:
+def open_session(folder: str | None) -> tuple[tf.train.MonitoredSession, bool]:
     """A session that saves to the folder, and whether it has resumed from there."""
     fresh = []
     try:
@@ -228,7 +224,6 @@ def open_session(folder: str | None, workers: int) -> tuple[tf.train.MonitoredSe
             scaffold=tf.train.Scaffold(init_fn=lambda scaffold, session: fresh.append(True)),
             save_checkpoint_steps=SAVE_EVERY_STEPS,
             save_summaries_steps=SUMMARIZE_EVERY_STEPS,
-            config=tf.ConfigProto(device_count={"CPU": workers}),
         )
     except (tf.errors.InvalidArgumentError, tf.errors.NotFoundError) as error:
         expected = sorted((variable.op.name, variable.shape.as_list()) for variable in tf.global_variables())
@@ -244,8 +239,8 @@ def open_session(folder: str | None, workers: int) -> tuple[tf.train.MonitoredSe
 def train(options: argparse.Namespace) -> None:
     train_data, test_data = load_idx_folder(options.data) if options.data else load_digits()
     tf.set_random_seed(options.seed)
-    classifier = Classifier(options.model, train_data.images.shape[1:], options.workers)
-    sess, resumed = open_session(options.checkpoint_dir, options.workers)
+    classifier = Classifier(options.model, train_data.images.shape[1:], options.strategy, options.workers)
+    sess, resumed = open_session(options.checkpoint_dir)
     with sess, logging_redirect_tqdm():
         step = int(sess.run(classifier.step))
         if resumed:
@@ -263,7 +258,14 @@ def train(options: argparse.Namespace) -> None:
 def parse_arguments(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", choices=MODELS, default="mlp", help="default: mlp")
-    parser.add_argument("--workers", type=int, default=2, help="towers, each on a device of its own (default: 2)")
+    parser.add_argument("--workers", type=int, default=2, help="towers or stages, each on its own device (default: 2)")
+    parser.add_argument(
+        "--strategy",
+        choices=STRATEGIES,
+        default="data",
+        help="data: the weights on every worker (the default); ps: on one more device; async: the same, and the "
+        "workers do not wait for each other; pipeline: some of the layers on each",
+    )
     parser.add_argument("--steps", type=int, default=1000, help="the total to reach (default: 1000)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--checkpoint-dir", help="where to save, resume and write for TensorBoard (default: nowhere)")

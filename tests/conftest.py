@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import subprocess
@@ -72,18 +73,29 @@ def run_python(start_python):
     return run
 
 
+@pytest.fixture(scope="session")
+def loopback_environment():
+    """Makes an environment in which a Ray that a test starts itself listens on loopback and contacts nothing."""
+
+    @contextlib.contextmanager
+    def environment(home):
+        (home / "ray_bootstrap_config.yaml").write_text("{}")  # Where this exists, Ray asks no cloud about itself.
+        # Ray notes its last cluster there. The path is short because Ray's sockets lie far below it.
+        folder = tempfile.mkdtemp(dir="/tmp" if os.name == "posix" else None)
+        yield os.environ | {
+            "RAY_TMPDIR": folder,
+            "HOME": str(home),
+            "USERPROFILE": str(home),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        }
+        shutil.rmtree(folder, ignore_errors=True)
+
+    return environment
+
+
 @pytest.fixture
-def cluster_environment(tmp_path):
-    """An environment in which a Ray that a test starts itself listens on loopback and contacts nothing."""
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # Where this exists, Ray asks no cloud about itself.
-    # Ray notes its last cluster there. The path is short because Ray's sockets lie far below it.
-    folder = tempfile.mkdtemp(dir="/tmp" if os.name == "posix" else None)
-    yield os.environ | {
-        "RAY_TMPDIR": folder,
-        "HOME": str(tmp_path),
-        "USERPROFILE": str(tmp_path),
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-    }
-    shutil.rmtree(folder, ignore_errors=True)
+def cluster_environment(tmp_path, loopback_environment):
+    with loopback_environment(tmp_path) as environment:
+        yield environment

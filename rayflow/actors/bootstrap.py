@@ -7,6 +7,7 @@ import hashlib
 import importlib.util
 import io
 import os
+import pickle
 import shutil
 import sys
 import tempfile
@@ -18,8 +19,8 @@ from typing import Any
 class Shell:
     """The class that Ray knows. It gives its calls to a `DeviceActor`."""
 
-    def __init__(self, version: str, archive: bytes | None, task: Any = None) -> None:
-        """`archive` is the driver's rayflow, for a node that has none. `task` is for the actors of a Server."""
+    def __init__(self, version: str, archive: bytes | None, task: bytes) -> None:
+        """`archive` is the driver's rayflow, for a node that has none. `task` is a Server's, or None, pickled."""
         if archive is not None and importlib.util.find_spec("rayflow") is None:
             sys.path.append(str(_unpacked(archive)))
         try:
@@ -36,7 +37,7 @@ class Shell:
             )
         from rayflow.actors.actor import DeviceActor
 
-        self._actor = DeviceActor(task)
+        self._actor = DeviceActor(pickle.loads(task))
 
     async def call(self, session: int, method: str, *args: Any) -> Any:
         """See `DeviceActor.call`."""

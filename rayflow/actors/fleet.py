@@ -11,7 +11,7 @@ from typing import Any
 import ray
 
 from rayflow import errors
-from rayflow.actors import cluster, loading
+from rayflow.actors import cluster, loading, shipping
 from rayflow.actors.actor import Opening
 from rayflow.actors.device import DeviceAttributes
 from rayflow.actors.failures import DeviceLostError, RunError, session_closed
@@ -144,8 +144,7 @@ class Fleet:
         except ray.exceptions.RayError as error:
             if device in self.devices:
                 raise self._loss(device, "died") from error
-            # Ray's own account of a failure in the constructor ends with the exception.
-            why = str(error).strip().rpartition("RuntimeError: ")[2]
+            why = shipping.why_not_started(error)
             raise RunError(errors.UNAVAILABLE, f"{self.names[device]} could not start: {why}") from error
 
     def _discard(self, device: int) -> None:

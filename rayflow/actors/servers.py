@@ -100,6 +100,11 @@ def host(task: Task) -> None:
         raise errors.FailedPreconditionError(None, None, f"{task.name} cannot reach the other tasks. {_HOW_TO_START}")
     connection = cluster.keeper.call(lambda: cluster.connect(""))
     actors = [_start(task, device) for device in range(task.devices)]
+    try:
+        ray.get([Seat(actor, 0).call("ping") for actor in actors], timeout=cluster.start_seconds(len(actors)))
+    except ray.exceptions.RayError as error:
+        why = shipping.why_not_started(error)
+        raise errors.UnavailableError(None, None, f"The devices of {task.name} could not start: {why}") from error
     _hosted[task.address] = task
 
     def keep_alive() -> None:
@@ -111,6 +116,7 @@ def host(task: Task) -> None:
                     if not threading.main_thread().is_alive():
                         return
                     _log.warning("Device %d of %s died. An empty one takes its place.", device, task.name)
+                    ray.kill(actor)  # Until then, Ray keeps its name.
                     actors[device] = _start(task, device)
                 except ray.exceptions.RayError:
                     continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import io
+import pickle
 import sys
 import zipfile
 from pathlib import Path
@@ -34,7 +35,12 @@ def _archive() -> bytes:
     return buffer.getvalue()
 
 
+def why_not_started(error: Exception) -> str:
+    """The end of Ray's account of a failure in an actor's constructor, which is the exception."""
+    return str(error).strip().rpartition("RuntimeError: ")[2]
+
+
 def new_actor(ships_code: bool, task: Any = None, **options: Any) -> Any:
     """An actor with these options of Ray's, which may not have started yet."""
     version = sys.modules["rayflow"].__version__
-    return _Shell.options(**options).remote(version, _archive() if ships_code else None, task)
+    return _Shell.options(**options).remote(version, _archive() if ships_code else None, pickle.dumps(task))

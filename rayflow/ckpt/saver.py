@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import numbers
 import os
@@ -82,6 +83,16 @@ def random_ops(graph: Graph) -> list[Operation]:
         if op._def.effect is Effect.RANDOM
         and all(region.kind is not regions.Kind.FUNCTION for region in regions.enclosing(op._region))
     ]
+
+
+@functools.cache
+def _warn_if_temporary(folder: str) -> None:
+    if "://" not in folder and "working_dir_files" in (path := os.path.abspath(folder)).split(os.sep):
+        _log.warning(
+            "Checkpoints go to %s, in the job's temporary folder, which Ray deletes and the next job does not see. "
+            "Give an absolute path on storage that lasts, or a URL such as s3://bucket/run.",
+            path,
+        )
 
 
 def outlasting_devices(sess: StatefulSession, save: Callable[[], _T]) -> _T:
@@ -250,6 +261,7 @@ class Saver:
 
     def _path_for(self, sess: StatefulSession, save_path: Any, global_step: Any) -> str:
         path = os.fsdecode(save_path)
+        _warn_if_temporary(os.path.dirname(path))
         if global_step is None:
             return path
         step = int(global_step if isinstance(global_step, numbers.Integral) else sess.run(global_step))
