@@ -56,7 +56,7 @@ def arrange(
         cut_tables(step, placer)
         mirror(step, placer)
     elif options.spreads:
-        spread(step, options.costs, lambda node: placer.alternatives(node.op, node.device))
+        spread(step, options.costs, placer)
     if options.transfer_dtype:
         traffic.compress(step, options.transfer_dtype, options.costs)
     traffic.hold_back(step, options.costs)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from functools import partial
 
 from rayflow.compiler.ir import Block, Node, Value, values_used, within
 from rayflow.graph import dtypes
 from rayflow.graph.registry import Effect
+from rayflow.graph.tensors import Operation
 from rayflow.placement.costs import LIKELY_TRIPS, Costs, is_view
+from rayflow.placement.placer import Placer
 
 # Estimates are rough, so ops move only for a clear gain.
 _MIN_GAIN = 1.1
@@ -103,20 +105,26 @@ def simulate(step: Block, costs: Costs) -> Simulation:
     return simulation
 
 
-def spread(step: Block, costs: Costs, choices: Callable[[Node], Sequence[int]]) -> None:
-    """Move each pure node to whichever of its `choices` it would end on first, if that makes the step faster."""
+def spread(step: Block, costs: Costs, placer: Placer) -> None:
+    """Move the ops that ask for no device to where each would end first, if that makes the step faster."""
     if sum(node_seconds(node, costs) for node in step.nodes) < _MIN_SECONDS:
         return
     simulation = Simulation(step, costs)
+    # Ops that are colocated with each other move together, and only if all of them can.
+    held = {placer.group_of(inner.op) for node in step.nodes if not _is_movable(node) for inner in within(node)}
+    homes: dict[Operation, int] = {}
     chosen: dict[Node, int] = {}
     for node in step.nodes:
-        is_movable = node.effect is Effect.PURE and all(x.dtype in dtypes.VALUES for x in node.inputs + node.outputs)
-        devices = [device for device in choices(node) if simulation.fits_on(node, device)] if is_movable else []
-        if len(devices) > 1 and not node.op._def.costly:
-            # A cheap op stays with an input. On an idle device it would end sooner, only to be fetched back.
-            largest = max(node.inputs, key=lambda x: value_bytes(x, costs) * (x.node in chosen), default=None)
-            devices = [device for device in devices if largest and largest.node and device == chosen[largest.node]]
-        chosen[node] = min(devices or [node.device], key=lambda device: simulation.end_on(node, device))
+        group = placer.group_of(node.op)
+        if group not in held and group not in homes:
+            devices = [d for d in placer.alternatives(node.op, node.device) if simulation.fits_on(node, d)]
+            if not node.op._def.costly:
+                # A cheap op stays with an input. On an idle device it would end sooner, only to be fetched back.
+                inputs = sorted(node.inputs, key=lambda value: -value_bytes(value, costs))
+                before = [chosen[other] for other in [*(x.node for x in inputs), *node.control] if other in chosen]
+                devices = [device for device in before[:1] if device in devices]
+            homes[group] = min(devices or [node.device], key=partial(simulation.end_on, node))
+        chosen[node] = homes.get(group, node.device)
         simulation.run(node, chosen[node])
     if simulation.seconds * _MIN_GAIN < simulate(step, costs).seconds:
         for node, device in chosen.items():
@@ -124,3 +132,7 @@ def spread(step: Block, costs: Costs, choices: Callable[[Node], Sequence[int]]) 
                 node.device = device
                 for value in node.outputs:
                     value.device = device
+
+
+def _is_movable(node: Node) -> bool:
+    return node.effect is Effect.PURE and all(value.dtype in dtypes.VALUES for value in node.inputs + node.outputs)

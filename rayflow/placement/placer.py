@@ -65,9 +65,13 @@ class Placer:
         """Whether `op` is tied to one task."""
         return DeviceSpec.from_string(op.device).task is not None
 
+    def group_of(self, op: Operation) -> Operation:
+        """The op that stands for all that are colocated with `op`."""
+        return self._groups.members(op)[0]
+
     def alternatives(self, op: Operation, device: int) -> list[int]:
         """The devices that an op on `device` might as well run on."""
-        if not self.is_free(op):
+        if any(member.device or member._def.effect is Effect.RESOURCE for member in self._groups.members(op)):
             return [device]
         return [at for at, spec in enumerate(self._specs) if spec.device_type == self._specs[device].device_type]
 

@@ -66,4 +66,4 @@ def test_tensorboard_serves_the_demo_s_scalars_histograms_images_and_graph(get, 
     nodes = {node.name: node for node in text_format.Parse(get("graphs/graph"), tf.GraphDef()).node}
     product = next(node for name, node in nodes.items() if name.endswith("MatMul"))
     assert product.attr["_output_shapes"].list.shape[0].dim[1].size == 256
-    assert {node.device[-5:] for node in nodes.values()} >= {"CPU:0", "CPU:1"}
+    assert {node.device[-19:] for node in nodes.values()} >= {"task:0/device:CPU:0", "task:1/device:CPU:0"}
