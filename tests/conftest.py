@@ -20,6 +20,12 @@ def fresh_graph():
     tf.reset_default_graph()
 
 
+@pytest.fixture(autouse=True)
+def hidden_gpus(monkeypatch):
+    """Only the tests in gpu/ are about them."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
 @pytest.fixture
 def two_devices():
     return tf.ConfigProto(device_count={"CPU": 2})

@@ -48,8 +48,9 @@ def gpu_device_name() -> str:
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    """Whether a session would have a GPU."""
-    return bool(gpu_device_name())
+    """Whether a session would have a GPU, of at least this compute capability (major, minor)."""
+    cards = [GPU.xp.cuda.runtime.getDeviceProperties(ordinal) for ordinal in range(GPU.count())]
+    return any((card["major"], card["minor"]) >= tuple(min_cuda_compute_capability or ()) for card in cards)
 
 
 def is_built_with_cuda() -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -106,12 +107,22 @@ class _Emitter:
             self._loop(out, node)
         elif node.type in ("If", "Case"):
             self._branches(out, node)
-        elif node.type == "_Fused":
-            call = self._hot_call(FusedOps(), node.attrs["body"])
-            out.line(f"{self._listed(node.outputs)}, = {call}", node.op)
-        elif node.type != "NoOp":
-            released = self._call(out, node, released)
+        else:
+            released = self._compute(out, node, released)
         self._release(out, released)
+
+    def _compute(self, out: Writer, node: Node, released: list[Value]) -> list[Value]:
+        """Write a node that is no cond or loop. Returns what is then left to release."""
+        if node.type == "_Fused":
+            runner = FusedOps if node.device_type == "CPU" else KERNELS[node.type, node.device_type].function
+            call = self._hot_call(runner(), node.attrs["body"], node.inputs)
+        elif node.type == "_Recorded":
+            runner = KERNELS[node.type, node.device_type].function
+            call = self._hot_call(runner(node.attrs["written"]), node.attrs["body"], node.inputs, "step, ")
+        else:
+            return released if node.type == "NoOp" else self._call(out, node, released)
+        out.line(f"{self._listed(node.outputs)}, = {call}" if node.outputs else call, node.op)
+        return released
 
     def _call(self, out: Writer, node: Node, released: list[Value]) -> list[Value]:
         """Write a call of the node's kernel. Returns what is then left to release."""
@@ -137,16 +148,16 @@ class _Emitter:
                 out.line(f"{name} = {self._names.bind(np.asarray, 'asarray')}({name}, object)", node.op)
         return released
 
-    def _hot_call(self, runner: FusedOps | ScalarTrips, block: Block) -> str:
+    def _hot_call(self, runner: Callable[..., Any], block: Block, inputs: list[Value], step: str = "") -> str:
         """Write `block` as a function, and return the expression that has `runner` call it or its compiled form."""
-        out, parameters = Writer(self._names.fresh("fused"), "arguments"), self._listed(block.parameters)
-        out.line(f"[{parameters}] = arguments")
+        out = Writer(self._names.fresh("fused"), f"{step}arguments")
+        out.line(f"[{self._listed(block.parameters)}] = arguments")
         releases, _ = last_uses(block, block.results)
         for node in block.nodes:
-            self._release(out, self._call(out, node, releases[node]))
+            self._release(out, self._compute(out, node, releases[node]))
         out.line(f"return [{self._listed(block.results)}]")
         self._names.program.functions += finish(out, [])
-        return f"{self._names.bind(runner, 'hot')}({out.name}, {parameters})"
+        return f"{self._names.bind(runner, 'hot')}({out.name}, {step}{self._listed(inputs)})"
 
     def _keyword(self, node: Node, keyword: str) -> str:
         if keyword == "xp" and node.device_type != "CPU":
@@ -211,7 +222,7 @@ class _Emitter:
             if trip:
                 out.line(f"{trips} += 1")
                 with out.suite(f"if {trips} == {ScalarTrips.INTERVAL}:", loop.op):
-                    call = self._hot_call(ScalarTrips(carried), trip)
+                    call = self._hot_call(ScalarTrips(carried), trip, trip.parameters)
                     out.line(f"{trips}, ({self._listed(head.parameters)},) = 0, {call}", loop.op)
             if pause:
                 out.line(f"{trips} += 1")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from rayflow.compiler import traffic
 from rayflow.compiler.emit import emit
-from rayflow.compiler.fuse import fuse
+from rayflow.compiler.fuse import FUSIBLE, fuse
 from rayflow.compiler.ir import Block
 from rayflow.compiler.memories import assign_memories
 from rayflow.compiler.mirror import mirror
@@ -15,13 +15,15 @@ from rayflow.compiler.partition import partition
 from rayflow.compiler.place import place
 from rayflow.compiler.program import Cut, Program
 from rayflow.compiler.reads import order_reads
+from rayflow.compiler.record import record
 from rayflow.compiler.schedule import schedule
 from rayflow.compiler.simplify import simplify
 from rayflow.compiler.simulate import spread
 from rayflow.compiler.swaps import swap
 from rayflow.compiler.tables import cut_tables
 from rayflow.graph.dtypes import DType
-from rayflow.kernels.device_types import CPU
+from rayflow.kernels.device_types import CPU, DeviceType
+from rayflow.kernels.registry import KERNELS
 from rayflow.placement.costs import Costs
 from rayflow.placement.placer import Placer
 
@@ -77,10 +79,7 @@ def compile_step(
     for device, share in shares.items():
         given = set(share.results)
         swap(share)
-        if (device_type := placer.types[device]) is CPU:
-            fuse(share)
-        else:
-            assign_memories(share, device_type)
+        _specialize(share, placer.types[device])
         if on_share:
             on_share(device, share)
         program = programs[device] = emit(share, alone=len(shares) == 1)
@@ -88,3 +87,17 @@ def compile_step(
         program.fetches = [at for at, value in enumerate(step.results) if value in given]
         program.cuts = {at: cuts[at] for at in program.feeds if at in cuts}
     return programs
+
+
+def _specialize(share: Block, device_type: DeviceType) -> None:
+    """The passes that depend on the type of device."""
+    if device_type is CPU:
+        return fuse(share)
+    name = device_type.name
+    replaced = {op_type for (op_type, where), kernel in KERNELS.items() if where == name and kernel.from_user}
+    # Fusing would bypass a kernel that the user has replaced.
+    if ("_Fused", name) in KERNELS and not FUSIBLE & replaced:
+        fuse(share)
+    assign_memories(share, device_type)
+    if ("_Recorded", name) in KERNELS:
+        record(share, name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rayflow.kernels.elementwise import sigmoid
 from rayflow.kernels.precision import widened
-from rayflow.kernels.reductions import total
+from rayflow.kernels.reductions import extreme, total
 from rayflow.kernels.registry import Array, kernel
 
 # The constants with which SELU keeps its outputs at mean 0 and variance 1.
@@ -96,7 +96,7 @@ def _shifted(logits: Array) -> Array:
     """The logits less the largest of each row, so that no exponential overflows."""
     if not logits.ndim:
         raise ValueError("The logits are a scalar. They need an axis of classes.")
-    return logits - np.maximum.reduce(logits, -1, keepdims=True, initial=-np.inf)
+    return logits - extreme(np.maximum, logits, (-1,), True, -np.inf)
 
 
 def _row_sums(x: Array) -> Array:
@@ -154,7 +154,7 @@ def sparse_softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tu
     count, classes = labels.size, logits.shape[-1]
     flat = labels.reshape(-1)
     # Read as unsigned, a negative label is a huge one.
-    if count and np.maximum.reduce(flat.astype(np.uint64)) >= classes:
+    if count and flat.astype(np.uint64).max() >= classes:
         wrong = flat[(flat < 0) | (flat >= classes)][0]
         raise ValueError(f"The label {wrong} is outside the valid range [0, {classes}). Number the classes from 0.")
     labelled = xp.arange(count), flat

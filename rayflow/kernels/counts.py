@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.rows import combine_at
 
 
 @kernel("Bincount")
@@ -16,7 +17,8 @@ def bincount(values: Array, size: Array, weights: Array, *, xp: Any) -> Array:
     if weights.size and weights.shape != values.shape:
         raise ValueError(f"The weights must be shaped like the values, {values.shape}, not {weights.shape}.")
     kept, counts = values < size, xp.zeros(int(size), weights.dtype)
-    xp.add.at(counts, values[kept], weights[kept] if weights.size else counts.dtype.type(1))
+    bins = values[kept]
+    combine_at(np.add, counts, bins, weights[kept] if weights.size else xp.ones(bins.shape, counts.dtype))
     return counts
 
 

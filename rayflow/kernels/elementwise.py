@@ -6,6 +6,7 @@ Augmented assignments reuse a kernel's own temporary, and unlike `out=` they als
 
 from __future__ import annotations
 
+import importlib
 import math
 import operator
 from collections.abc import Callable
@@ -75,14 +76,16 @@ for _op_type, _function in _UFUNCS.items():
     kernel(_op_type)(_function)
 
 
-def _special() -> Any:
-    import scipy.special
+def special_functions(x: Array) -> Any:
+    """SciPy's module, or CuPy's for one of its arrays."""
+    return importlib.import_module(
+        "scipy.special" if isinstance(x, (np.ndarray, np.generic)) else "cupyx.scipy.special"
+    )
 
-    return scipy.special
 
-
-def _from_scipy(name: str) -> Callable[..., Array]:
-    return widened(lambda *inputs: np.asarray(getattr(_special(), name)(*inputs), inputs[0].dtype))
+def from_scipy(name: str) -> Callable[..., Array]:
+    """The kernel that is one of those."""
+    return widened(lambda x, *more: getattr(special_functions(x), name)(x, *more).astype(x.dtype, copy=False))
 
 
 for _op_type, _name in {
@@ -93,7 +96,7 @@ for _op_type, _name in {
     "Polygamma": "polygamma",
     "Zeta": "zeta",
 }.items():
-    kernel(_op_type)(_from_scipy(_name))
+    kernel(_op_type)(from_scipy(_name))
 
 
 @kernel("Round")

@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -53,6 +53,19 @@ class Budget:
 budget = Budget()
 # The loops that belong to kernels, and not to one program.
 shared_loops: list[Tiers] = []
+
+
+class Accelerator(NamedTuple):
+    """How the loops run on the arrays of another device."""
+
+    # `in_place(loop, *arguments)`, for a `HotLoop`.
+    in_place: Callable[..., None]
+    # Takes the arguments of a `HotRows`.
+    on_rows: Callable[..., None]
+
+
+# By the type of its arrays.
+accelerators: dict[type, Accelerator] = {}
 
 
 class Tiers:
@@ -145,6 +158,8 @@ class HotLoop(Tiers):
             plan(arguments)
         elif isinstance(arguments[0], np.ndarray):
             self.run(self._function, arguments)
+        elif self.planner == "in_place" and (accelerator := accelerators.get(type(arguments[0]))):
+            accelerator.in_place(self.__wrapped__, *arguments)  # type: ignore[attr-defined]
         else:
             self._function(arguments)
 
@@ -167,8 +182,8 @@ class HotRows(HotLoop):
     planner = "on_rows"
 
     def __call__(self, indices: Any, rule: Callable[..., None], count: int, *operands: Any) -> None:  # type: ignore[override]
-        if not isinstance(indices, np.ndarray):
-            return self._function((indices, rule, count, *operands))
+        if accelerator := accelerators.get(type(indices)):
+            return accelerator.on_rows(indices, rule, count, *operands)
         operands = (*operands[:count], np.ascontiguousarray(operands[count]), *operands[count + 1 :])
         signature = (rule, operands[0].shape[1], *[(type(x), x.dtype) for x in operands])
         return self.run_as(signature, self._function, (np.ascontiguousarray(indices, np.int64), rule, count, *operands))

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels.hot import HotLoop, positions
+from rayflow.kernels.hot import HotLoop, accelerators, positions
 from rayflow.kernels.registry import Array, kernel
 from rayflow.kernels.rows import update_rows
 from rayflow.kernels.variable_parts import check_indices
@@ -169,7 +169,12 @@ def _scalars(values: Sequence[Array]) -> list[Array]:
 
 def _update_all(variables: Sequence[VariableState], rule: Callable[..., None], grad: Array, *scalars: Array) -> None:
     _check_gradient(variables[0], grad, variables[0].buffer.shape)
-    rule(*[variable.writable().ravel() for variable in variables], grad.ravel(), *_scalars(scalars))
+    arguments = *[variable.writable().ravel() for variable in variables], grad.ravel(), *_scalars(scalars)
+    # On a GPU, arithmetic on the scalars would be a launch for each operation.
+    if accelerator := accelerators.get(type(grad)):
+        accelerator.in_place(rule, *arguments)
+    else:
+        rule(*arguments)
 
 
 def _update_rows(

@@ -88,7 +88,7 @@ def multinomial(
     scores = np.where(finite, logits.astype(np.float64), -np.inf)
     totals = np.where(finite, np.exp(scores - scores.max(1, keepdims=True)), 0).cumsum(1)
     targets = stream.next(step).random((len(logits), int(num_samples))) * totals[:, -1:]
-    samples = np.empty(targets.shape, output_dtype)
+    samples = np.empty_like(targets, output_dtype)
     for row in range(len(logits)):
         samples[row] = totals[row].searchsorted(targets[row], "right")
     return samples

@@ -36,6 +36,15 @@ def total(x: Array, axes: tuple[int, ...] | None, keep_dims: Any = False) -> Arr
     return np.add.reduce(x, axes, x.dtype, keepdims=keep_dims)
 
 
+def extreme(ufunc: np.ufunc, x: Array, axes: tuple[int, ...], keep_dims: Any, of_nothing: Any) -> Array:
+    """A maximum or a minimum. CuPy has them only as methods, which refuse an empty axis."""
+    if isinstance(x, (np.ndarray, np.generic)):
+        return ufunc.reduce(x, axes, keepdims=keep_dims, initial=of_nothing)
+    if not x.size:
+        return np.full_like(x.sum(axes, x.dtype, keepdims=keep_dims), of_nothing)
+    return (x.max if ufunc is np.maximum else x.min)(axes, keepdims=keep_dims) if axes else x
+
+
 @kernel("Sum")
 def reduce_sum(x: Array, axes: Array, *, keep_dims: Any) -> Array:
     return total(x, _as_axes(axes), keep_dims)
@@ -61,22 +70,22 @@ def reduce_prod(x: Array, axes: Array, *, keep_dims: Any) -> Array:
 
 @kernel("Max")
 def reduce_max(x: Array, axes: Array, *, keep_dims: Any) -> Array:
-    return np.maximum.reduce(x, _as_axes(axes), keepdims=keep_dims, initial=limits(x.dtype)[0])
+    return extreme(np.maximum, x, _as_axes(axes), keep_dims, limits(x.dtype)[0])
 
 
 @kernel("Min")
 def reduce_min(x: Array, axes: Array, *, keep_dims: Any) -> Array:
-    return np.minimum.reduce(x, _as_axes(axes), keepdims=keep_dims, initial=limits(x.dtype)[1])
+    return extreme(np.minimum, x, _as_axes(axes), keep_dims, limits(x.dtype)[1])
 
 
 @kernel("Any")
 def reduce_any(x: Array, axes: Array, *, keep_dims: Any) -> Array:
-    return np.logical_or.reduce(x, _as_axes(axes), keepdims=keep_dims)
+    return x.any(_as_axes(axes), keepdims=keep_dims)
 
 
 @kernel("All")
 def reduce_all(x: Array, axes: Array, *, keep_dims: Any) -> Array:
-    return np.logical_and.reduce(x, _as_axes(axes), keepdims=keep_dims)
+    return x.all(_as_axes(axes), keepdims=keep_dims)
 
 
 @kernel("ArgMax")
@@ -120,7 +129,7 @@ def _scan(ufunc: np.ufunc) -> Callable[..., Array]:
         if exclusive:
             target[:1] = ufunc.identity
             source, target = source[:-1], target[1:]
-        ufunc.accumulate(source, 0, x.dtype, target)
+        target[...] = ufunc.accumulate(source, 0, x.dtype)
         return result
 
     return widened(scan)

@@ -22,6 +22,7 @@ counterpart. The session adds the op, the device and the user's line, so a messa
 
 from __future__ import annotations
 
+import enum
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
@@ -30,6 +31,13 @@ from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 Array: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Replay(enum.Enum):
+    """How a GPU's kernel takes part in a recorded step. One that has neither is left out of the recording."""
+
+    IN_A_GRAPH = "only launches work, which follows from its inputs' shapes and from those on the host"
+    BETWEEN_GRAPHS = "is called again on each replay, changes no Variable, and gives outputs of the same shapes"
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Kernel:
     expression: str | None
     host_inputs: tuple[int, ...] = ()
     from_user: bool = False
+    replay: Replay | None = None
 
 
 KERNELS: dict[tuple[str, str], Kernel] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -78,10 +79,10 @@ def _resize(method: Callable[..., Taps], images: Array, size: Array, *options: b
     new_size = _new_size(images, size)
     images = images.astype(np.float32, copy=False)
     for axis, new in enumerate(new_size, 1):
-        pixels, weights = _taps(method, images.shape[axis], new, *options)
+        pixels, weights = (np.asarray(x, like=images) for x in _taps(method, images.shape[axis], new, *options))
         weights = weights.reshape(*weights.shape, *[1] * (3 - axis))
         terms = (images.take(some, axis) * weight for some, weight in zip(pixels, weights, strict=True))
-        images = functools.reduce(np.ndarray.__iadd__, terms)
+        images = functools.reduce(operator.iadd, terms)
     return images
 
 
@@ -89,10 +90,11 @@ def _spread(method: Callable[..., Taps], gradient: Array, old_size: Any, *option
     """The transpose of `_resize`, as two products with its weights."""
     batch, *new_size, channels = gradient.shape
     dtype = np.float64 if gradient.dtype == np.float64 else np.float32
-    down, across = matrices = [np.zeros(sizes, dtype) for sizes in zip(old_size, new_size, strict=True)]
+    matrices = [np.zeros(sizes, dtype) for sizes in zip(old_size, new_size, strict=True)]
     for matrix in matrices:
         pixels, weights = _taps(method, *matrix.shape, *options)
         np.add.at(matrix, (pixels, np.arange(matrix.shape[1])), weights)
+    down, across = (np.asarray(matrix, like=gradient) for matrix in matrices)
     rows = down @ gradient.astype(dtype, copy=False).reshape(batch, new_size[0], new_size[1] * channels)
     return across @ rows.reshape(batch, len(down), new_size[1], channels)
 
@@ -120,7 +122,8 @@ def resize_area(images: Array, size: Array, *, align_corners: bool) -> Array:
 @kernel("ResizeNearestNeighbor")
 def resize_nearest(images: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
     for axis, new in enumerate(_new_size(images, size), 1):
-        images = images.take(_taps(_nearest, images.shape[axis], new, align_corners, half_pixel_centers)[0][0], axis)
+        pixels, _ = _taps(_nearest, images.shape[axis], new, align_corners, half_pixel_centers)
+        images = images.take(np.asarray(pixels[0], like=images), axis)
     return images
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -29,6 +30,25 @@ def combine_rows(ufunc: np.ufunc, matrix: Array, indices: Array, updates: Array)
     _combine_rows(indices, _Combining(ufunc), 1, matrix, updates)
 
 
+def combine_at(ufunc: np.ufunc | None, x: Array, indices: Array, updates: Array) -> None:
+    """`ufunc.at(x, indices, updates)` or without one `x[indices] = updates`, for a contiguous `x` and valid indices.
+
+    CuPy's own would take the updates of a repeated index in any order.
+    """
+    if not isinstance(x, np.ndarray):
+        width = math.prod(x.shape[1:])
+        rows = x.reshape(len(x), width), updates.reshape(indices.size, width)
+        update_rows(indices.reshape(-1), _Combining(ufunc) if ufunc else _replace, 1, *rows)
+    elif ufunc:
+        ufunc.at(x, indices, updates)
+    else:
+        x[indices] = updates
+
+
+def _replace(rows: Array, updates: Array) -> None:
+    rows[...] = updates
+
+
 class _Combining(NamedTuple):
     ufunc: np.ufunc
 
@@ -39,5 +59,5 @@ class _Combining(NamedTuple):
 @HotRows
 def _combine_rows(indices: Array, rule: _Combining, count: int, matrix: Array, updates: Array) -> None:
     # `at` is many times faster on vectors than on matrices.
-    positions = indices[:, None] * matrix.shape[1] + np.arange(matrix.shape[1], like=indices)
+    positions = indices[:, None] * matrix.shape[1] + np.arange(matrix.shape[1])
     rule.ufunc.at(matrix.reshape(-1), positions.reshape(-1), updates.reshape(-1))

@@ -30,13 +30,13 @@ def _finite_limits(dtype: np.dtype) -> Any:
 
 
 def _unsorted(ufunc: np.ufunc, empty_value: Callable[[np.dtype], Any]) -> Callable[..., Array]:
-    def combine(data: Array, ids: Array, num_segments: Array) -> Array:
+    def combine(data: Array, ids: Array, num_segments: Array, *, xp: Any) -> Array:
         count, fill = num_segments.item(), empty_value(data.dtype)
         if count < 0:
             raise ValueError(f"num_segments must not be negative, but is {count}.")
         rows, kept_ids = _rows_and_ids(data, ids, count)
         shape = (count, rows.shape[1])
-        result = np.full(shape, fill, data.dtype) if fill else np.zeros(shape, data.dtype)
+        result = xp.full(shape, fill, data.dtype) if fill else xp.zeros(shape, data.dtype)
         combine_rows(ufunc, result, kept_ids, rows)
         return result.reshape(count, *data.shape[ids.ndim :])
 
@@ -44,5 +44,6 @@ def _unsorted(ufunc: np.ufunc, empty_value: Callable[[np.dtype], Any]) -> Callab
 
 
 kernel("UnsortedSegmentSum")(widened(_unsorted(np.add, lambda dtype: 0)))
+kernel("UnsortedSegmentProd")(widened(_unsorted(np.multiply, lambda dtype: 1)))
 kernel("UnsortedSegmentMax")(_unsorted(np.maximum, lambda dtype: _finite_limits(dtype).min))
 kernel("UnsortedSegmentMin")(_unsorted(np.minimum, lambda dtype: _finite_limits(dtype).max))

@@ -14,6 +14,7 @@ from rayflow.kernels.array.gathering import flat_rows
 from rayflow.kernels.array.shaping import resolve_sizes
 from rayflow.kernels.precision import is_half
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.rows import combine_at
 
 
 def _check_order(coordinates: Array, places: Array) -> None:
@@ -39,7 +40,7 @@ def to_dense(indices: Array, shape: Array, values: Array, default: Array, *, val
     if validate_indices:
         _check_order(coordinates, places)
     dense = filled(shape.tolist(), default, xp)
-    dense.reshape(-1)[places] = values
+    combine_at(None, dense.reshape(-1), places, xp.broadcast_to(values, places.shape))
     return dense
 
 
@@ -54,7 +55,7 @@ def distinct_rows(indices: Array, *, xp: Any) -> tuple[Array, Array]:
     ordered, is_new = indices[order], xp.ones(len(order), bool)
     is_new[1:] = (ordered[1:] != ordered[:-1]).any(1)
     places = xp.empty_like(order)
-    places[order] = is_new.cumsum() - 1
+    places[order] = is_new.cumsum(0) - 1
     return ordered[is_new], places
 
 
@@ -67,23 +68,30 @@ def reshape(indices: Array, shape: Array, new_shape: Array, *, xp: Any) -> tuple
     return coordinates, np.array(sizes, np.int64)
 
 
-@kernel("SparseTensorDenseMatMul")
-def matmul(indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool) -> Array:
-    from scipy.sparse import coo_array
-
+def check_factors(
+    indices: Array, values: Array, shape: Array, b: Array, adjoint_a: bool, adjoint_b: bool
+) -> tuple[tuple[int, ...], Array]:
+    """The shape of a product's sparse factor, and its dense one, after any adjoints."""
     if shape.shape != (2,) or b.ndim != 2 or values.ndim != 1 or indices.shape != (len(values), 2):
         raise ValueError(
             f"Both factors must be matrices, but the sparse one has shape {shape} and the other {b.shape}."
         )
-    sizes, coordinates, dtype = tuple(shape.tolist()), tuple(indices.T), b.dtype
-    if is_half(dtype):
-        values, b = values.astype(np.float32), b.astype(np.float32)
-    if adjoint_a:
-        sizes, coordinates, values = sizes[::-1], coordinates[::-1], values.conj()
-    b = b.T.conj() if adjoint_b else b
+    sizes, b = tuple(shape.tolist())[:: -1 if adjoint_a else 1], b.T.conj() if adjoint_b else b
     if sizes[1] != len(b):
         raise ValueError(f"Cannot multiply a sparse matrix of shape {sizes} by one of {b.shape}, after any adjoints.")
-    return (coo_array((values, coordinates), sizes) @ b).reshape(sizes[0], b.shape[1]).astype(dtype, copy=False)
+    return sizes, b
+
+
+@kernel("SparseTensorDenseMatMul")
+def matmul(indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool) -> Array:
+    from scipy.sparse import coo_array
+
+    dtype = b.dtype
+    if is_half(dtype):
+        values, b = values.astype(np.float32), b.astype(np.float32)
+    sizes, b = check_factors(indices, values, shape, b, adjoint_a, adjoint_b)
+    entries = (values.conj(), tuple(indices.T)[::-1]) if adjoint_a else (values, tuple(indices.T))
+    return (coo_array(entries, sizes) @ b).reshape(sizes[0], b.shape[1]).astype(dtype, copy=False)
 
 
 def _rows(indices: Array, values: Array, shape: Array) -> dict[tuple[int, ...], list[Any]]:

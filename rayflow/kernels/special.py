@@ -2,23 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from rayflow.kernels.elementwise import from_scipy, special_functions
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import Array, kernel
-
-
-def _from_scipy(name: str) -> Callable[..., Array]:
-    def run(*inputs: Array) -> Array:
-        import scipy.special
-
-        return np.asarray(getattr(scipy.special, name)(*inputs), inputs[0].dtype)
-
-    return widened(run)
-
 
 for _op_type, _name in {
     "BesselI0e": "i0e",
@@ -29,21 +19,20 @@ for _op_type, _name in {
     "Igammac": "gammaincc",
     "Ndtri": "ndtri",
 }.items():
-    kernel(_op_type)(_from_scipy(_name))
+    kernel(_op_type)(from_scipy(_name))
 
 
 @kernel("IgammaGradA")
 def igamma_grad_a(a: Array, x: Array) -> Array:
     """A central difference of fourth order in float64, on whichever tail is the smaller and so the more exact."""
-    from scipy.special import gammainc, gammaincc
-
+    gammainc, gammaincc = special_functions(a).gammainc, special_functions(a).gammaincc
     shape, at = a.astype(np.float64), x.astype(np.float64)
     step = 1e-3 * np.minimum(shape, np.sqrt(shape))
 
     def value(steps: int) -> Array:
         return np.where(at < shape, gammainc(shape + steps * step, at), -gammaincc(shape + steps * step, at))
 
-    return np.asarray((8 * (value(1) - value(-1)) - (value(2) - value(-2))) / (12 * step), a.dtype)
+    return ((8 * (value(1) - value(-1)) - (value(2) - value(-2))) / (12 * step)).astype(a.dtype)
 
 
 @kernel("CumulativeLogsumexp")

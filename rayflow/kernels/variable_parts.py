@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rayflow.kernels.array.slicing import slice_key
 from rayflow.kernels.registry import Array, kernel
-from rayflow.kernels.rows import combine_rows
+from rayflow.kernels.rows import combine_at, combine_rows
 from rayflow.kernels.variables import VariableState
 
 # Changes the given rows of a matrix, one row of updates after the other.
@@ -26,10 +26,6 @@ def check_indices(variable: VariableState, indices: Array, axis: int = 0) -> Non
     if indices.size and not 0 <= indices.min() <= indices.max() < shape[axis]:
         wrong = indices.min() if indices.min() < 0 else indices.max()
         raise IndexError(f"The index {wrong} is not in [0, {shape[axis]}), for axis {axis} of {variable.name}.")
-
-
-def _replace(matrix: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
-    matrix[rows] = updates
 
 
 def _divide(matrix: np.ndarray, rows: np.ndarray, updates: np.ndarray) -> None:
@@ -69,25 +65,25 @@ def _row_kernel(op_type: str, combine: _Combine) -> None:
 
 def _coordinate_kernel(op_type: str, combine: _Combine) -> None:
     @kernel(op_type)
-    def scatter_nd(variable: VariableState, indices: Array, updates: Array) -> Array:
+    def scatter_nd(variable: VariableState, indices: Array, updates: Array, *, xp: Any) -> Array:
         if indices.ndim == 0:
             raise ValueError("The indices must have rank 1 or more: their last axis holds coordinates.")
         with variable.lock:
-            rows = np.zeros(indices.shape[:-1], np.intp)
+            rows = xp.zeros(indices.shape[:-1], np.intp)
             for axis in range(indices.shape[-1]):
                 check_indices(variable, indices[..., axis], axis)
                 rows = rows * variable.buffer.shape[axis] + indices[..., axis]
             return _scatter(variable, combine, rows, indices.shape[-1], updates)
 
 
-_row_kernel("ScatterUpdate", _replace)
+_row_kernel("ScatterUpdate", partial(combine_at, None))
 _row_kernel("ScatterAdd", partial(combine_rows, np.add))
 _row_kernel("ScatterSub", partial(combine_rows, np.subtract))
 _row_kernel("ScatterMul", partial(combine_rows, np.multiply))
 _row_kernel("ScatterDiv", _divide)
 _row_kernel("ScatterMin", partial(combine_rows, np.minimum))
 _row_kernel("ScatterMax", partial(combine_rows, np.maximum))
-_coordinate_kernel("ScatterNdUpdate", _replace)
+_coordinate_kernel("ScatterNdUpdate", partial(combine_at, None))
 _coordinate_kernel("ScatterNdAdd", partial(combine_rows, np.add))
 _coordinate_kernel("ScatterNdSub", partial(combine_rows, np.subtract))
 

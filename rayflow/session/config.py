@@ -55,7 +55,7 @@ class _Options:
 
 @dataclass(kw_only=True, slots=True)
 class GPUOptions(_Options):
-    """Accepted for TF1 programs that set it."""
+    """`visible_device_list` chooses this machine's cards, as in "2,0". Memory is always taken as it is needed."""
 
     per_process_gpu_memory_fraction: float = 0.0
     allow_growth: bool = False
@@ -101,7 +101,7 @@ class ConfigProto(_Options):
     """The options of a session.
 
     Attributes:
-        device_count: `{"CPU": n}` asks for n devices, each a Ray actor if there are several.
+        device_count: `{"CPU": n}` asks for n devices, each a Ray actor if there are several. `{"GPU": n}` is a limit.
         cluster_def: Asks for those devices in each task of a `ClusterSpec`, or of its `as_cluster_def()`.
         allow_soft_placement: An op that asks for a device that does not exist gets the nearest that does.
         check_numerics: End a run at the first op that brings about a NaN or an infinity, and name it. It is slow.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from rayflow.kernels.array.filling import zeros
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.rows import combine_at
 from rayflow.kernels.variables import VariableState
 
 
@@ -54,7 +54,8 @@ def gather_grad(dy: Array, indices: Array, axis: Array, shape: Array, *, batch_d
     batch_dims += indices.ndim if batch_dims < 0 else 0
     blocks, key = _block_key(sizes, indices, int(axis) % len(sizes), batch_dims, xp)
     dx = xp.zeros(blocks, dy.dtype)
-    xp.add.at(dx, key, dy.reshape(*blocks[:2], key[-1].shape[-1], blocks[3]))
+    rows = (key[0] * blocks[1] + key[1]) * blocks[2] + key[2]
+    combine_at(np.add, dx.reshape(math.prod(blocks[:3]), blocks[3]), rows, dy.reshape(*rows.shape, blocks[3]))
     return dx.reshape(sizes)
 
 
@@ -100,21 +101,21 @@ def _as_rows(x: Array, indices: Array, updates: Array, xp: Any) -> tuple[Array, 
 @kernel("ScatterNd")
 def scatter_nd(indices: Array, updates: Array, shape: Array, *, xp: Any) -> Array:
     result = zeros(shape.tolist(), updates.dtype, xp)
-    xp.add.at(*_as_rows(result, indices, updates, xp), updates)
+    combine_at(np.add, *_as_rows(result, indices, updates, xp), updates)
     return result
 
 
-def _scatter_into_copy(combine: Callable[[Array, Array, Array], None]) -> Callable[..., Array]:
+def _scatter_into_copy(ufunc: np.ufunc | None) -> Callable[..., Array]:
     def scatter(x: Array, indices: Array, updates: Array, *, xp: Any) -> Array:
         result = xp.array(x, order="C")
-        combine(*_as_rows(result, indices, updates, xp), updates)
+        combine_at(ufunc, *_as_rows(result, indices, updates, xp), updates)
         return result
 
     return scatter
 
 
-kernel("TensorScatterUpdate")(_scatter_into_copy(operator.setitem))
-kernel("TensorScatterAdd")(_scatter_into_copy(np.add.at))
-kernel("TensorScatterSub")(_scatter_into_copy(np.subtract.at))
-kernel("TensorScatterMax")(_scatter_into_copy(np.maximum.at))
-kernel("TensorScatterMin")(_scatter_into_copy(np.minimum.at))
+kernel("TensorScatterUpdate")(_scatter_into_copy(None))
+kernel("TensorScatterAdd")(_scatter_into_copy(np.add))
+kernel("TensorScatterSub")(_scatter_into_copy(np.subtract))
+kernel("TensorScatterMax")(_scatter_into_copy(np.maximum))
+kernel("TensorScatterMin")(_scatter_into_copy(np.minimum))

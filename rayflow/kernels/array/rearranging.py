@@ -99,6 +99,7 @@ def batch_to_space(x: Array, block_shape: Array, crops: Array) -> Array:
     count, sizes = _blocks_in(len(x), math.prod(blocks)), x.shape[1 : len(blocks) + 1] * block_shape
     if (crops < 0).any() or (crops.sum(1) > sizes).any():
         raise ValueError(f"crops must be >= 0 and fit in axes of sizes {sizes}, but are {crops.tolist()}.")
-    split = x.reshape(*blocks, count, *x.shape[1:]).transpose(np.argsort(_offsets_first(len(blocks), x.ndim)))
+    order = np.argsort(_offsets_first(len(blocks), x.ndim)).tolist()
+    split = x.reshape(*blocks, count, *x.shape[1:]).transpose(order)
     whole = split.reshape(count, *sizes.tolist(), *x.shape[len(blocks) + 1 :])
     return whole[:, *map(slice, crops[:, 0], sizes - crops[:, 1])]

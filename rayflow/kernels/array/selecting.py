@@ -9,6 +9,7 @@ import numpy as np
 from rayflow.kernels.array.filling import zeros
 from rayflow.kernels.array.gathering import check_indices
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.rows import combine_at
 
 
 @kernel("Where")
@@ -82,5 +83,5 @@ def dynamic_stitch(*inputs: Array, xp: Any) -> Array:
     merged = zeros((max(count, 0), *row_shapes.pop()), inputs[-1].dtype, xp)
     for at, rows in parts:
         check_indices(at, len(merged))
-        merged[at] = rows
+        combine_at(None, merged, at, rows)
     return merged

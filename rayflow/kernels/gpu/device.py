@@ -5,10 +5,15 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
+from rayflow.kernels import hot
 from rayflow.kernels.device_types import DeviceType, register_device_type
 from rayflow.kernels.registry import Array
+
+# CuPy keeps pinned memory for reuse, and the system cannot page it out.
+_MAX_PINNED_BYTES = 64 << 20
 
 
 class Gpu(DeviceType):
@@ -46,7 +51,8 @@ class Gpu(DeviceType):
 
     def to_device(self, array: Array) -> Array:
         # CuPy stages this in pinned memory, so the host need not wait for the card, and may reuse `array` at once.
-        return self.xp.array(array, order="C")
+        with self.xp.cuda.Stream.null:  # Even while a step is being recorded, whose constant it then is.
+            return self.xp.array(array, order="C")
 
     def to_host(self, array: Array) -> Array:
         import cupyx
@@ -55,15 +61,18 @@ class Gpu(DeviceType):
             return array.get()
         return array.get(out=cupyx.empty_pinned(array.shape, array.dtype))
 
-    def scope(self, ordinal: int) -> contextlib.AbstractContextManager[Any]:
-        self.load_kernels()
-        return self.xp.cuda.Device(ordinal)
+    @contextlib.contextmanager
+    def scope(self, ordinal: int) -> Iterator[None]:
+        cupy = self.xp
+        if cupy.ndarray not in hot.accelerators:
+            from rayflow.kernels.gpu import fusion
+
+            hot.accelerators[cupy.ndarray] = hot.Accelerator(fusion.in_place, fusion.on_rows)
+        with cupy.cuda.Device(ordinal), cupy.cuda.Stream.null:
+            yield
 
     def load_kernels(self) -> None:
         importlib.import_module("rayflow.kernels.gpu.table")
 
-
-# CuPy keeps pinned memory for reuse, and the system cannot page it out.
-_MAX_PINNED_BYTES = 64 << 20
 
 register_device_type(GPU := Gpu())
