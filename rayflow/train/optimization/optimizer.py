@@ -89,7 +89,8 @@ class Optimizer:
         """A (gradient, Variable) pair for each of `var_list`, by default the trainable Variables.
 
         A gradient is None where the loss does not depend on the Variable. With GATE_GRAPH, none is ready
-        before all are. `tf.gradients` explains the other arguments.
+        before all are. GATE_OP needs no gate here, since no update can change a value that has been read.
+        `tf.gradients` explains the other arguments.
         """
         if gate_gradients not in (self.GATE_NONE, self.GATE_OP, self.GATE_GRAPH):
             raise ValueError(f"gate_gradients must be GATE_NONE, GATE_OP or GATE_GRAPH, not {gate_gradients!r}.")
@@ -103,7 +104,6 @@ class Optimizer:
                 loss,
                 variables,
                 grad_ys=grad_loss,
-                gate_gradients=gate_gradients == self.GATE_OP,
                 aggregation_method=aggregation_method,
                 colocate_gradients_with_ops=colocate_gradients_with_ops,
             )
