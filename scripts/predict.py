@@ -133,7 +133,7 @@ def batches_for(source: tf.Tensor, options: argparse.Namespace) -> Iterator[np.n
     else:
         rows = csv_rows(options)
         batches = map(np.array, iter(lambda: list(itertools.islice(rows, options.batch_size)), []))
-    wanted = source.shape[1:]
+    wanted, batch = source.shape[1:], None
     for batch in batches:
         if batch.ndim == 2 and wanted.num_elements() == batch.shape[1]:
             batch = batch.reshape(-1, *wanted.as_list())
@@ -144,6 +144,8 @@ def batches_for(source: tf.Tensor, options: argparse.Namespace) -> Iterator[np.n
         if not source.dtype.is_floating and not np.array_equal(converted, batch):
             raise InputError(f"The model takes {source.dtype.name}, which cannot hold all of the examples' values.")
         yield converted
+    if batch is None:
+        raise InputError(f"{options.examples} has no examples.")
 
 
 def predictions(options: argparse.Namespace) -> Iterator[np.ndarray]:
@@ -188,7 +190,7 @@ def write(results: Iterator[np.ndarray], output: Path | None) -> None:
         return write_csv(results, sys.stdout)
     with replacing(output) as draft:
         if output.suffix == ".npy":
-            np.save(draft, np.concatenate(list(results) or [np.empty(0)]), allow_pickle=False)
+            np.save(draft, np.concatenate(list(results)), allow_pickle=False)
         else:
             with open(draft, "w", encoding="utf-8") as file:
                 write_csv(results, file)

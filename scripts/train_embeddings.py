@@ -13,6 +13,7 @@ import argparse
 import collections
 import re
 import sys
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def read_text(path: str, encoding: str) -> str:
 
 def corpus_of(text: str, most_words: int, min_count: int) -> Corpus:
     """The text in lower case, without its rare words and with fewer of its common ones."""
-    text = text.lower()
+    text = unicodedata.normalize("NFC", text).lower()
     counts = collections.Counter(match[0] for match in WORD.finditer(text))
     words = [word for word, count in counts.most_common(most_words) if count >= min_count]
     if len(words) < 2:
@@ -165,6 +166,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
+    sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack some of the text's letters.
     try:
         text = read_text(options.text, options.encoding) if options.text else made_up_text()
         corpus = corpus_of(text, options.vocabulary, options.min_count)
