@@ -14,10 +14,10 @@ from workloads import initial_weights, labels, normal
 class Torch:
     """Eager PyTorch, with its fused LSTM, attention and optimizers, and sparse gradients for a table."""
 
-    def __init__(self):
+    def __init__(self, device="cpu"):
         import torch
 
-        self.torch, self.nn = torch, torch.nn.functional
+        self.torch, self.nn, self.device = torch, torch.nn.functional, device
         self.relu, self.softplus, self.cross_entropy = self.nn.relu, self.nn.softplus, self.nn.cross_entropy
 
     def layer_norm(self, x, scale, offset):
@@ -51,7 +51,15 @@ class Torch:
     def trainer(self, model, data, optimizer, rate):
         torch, weights = self.torch, []
         data = [torch.from_numpy(array) for array in data]
-        model(self, *data, lambda value: weights.append(torch.from_numpy(value()).requires_grad_()) or weights[-1])
+
+        def fed():
+            return [tensor.to(self.device) for tensor in data]
+
+        def variable(value):
+            weights.append(torch.from_numpy(value()).to(self.device).requires_grad_())
+            return weights[-1]
+
+        model(self, *fed(), variable)
         update = {
             "adam": lambda: torch.optim.Adam(weights, rate, fused=True),
             "momentum": lambda: torch.optim.SGD(weights, rate, 0.9, fused=True),
@@ -60,7 +68,7 @@ class Torch:
 
         def step():
             update.zero_grad()
-            loss = model(self, *data, in_turn(weights))
+            loss = model(self, *fed(), in_turn(weights))
             loss.backward()
             update.step()
             return loss.item()
@@ -211,7 +219,7 @@ MODELS = {
 }
 
 
-def step_of(peer, name):
+def step_of(peer, name, **options):
     """A function that takes one training step, and gives the loss before it."""
     model, make_data, optimizer, rate = MODELS[name]
-    return PEERS[peer]().trainer(model, make_data(), optimizer, rate)
+    return PEERS[peer](**options).trainer(model, make_data(), optimizer, rate)

@@ -51,6 +51,13 @@ class Task:
     threads: int
     # Empty, unless the cluster is one process's own.
     token: str = ""
+    gpus: int = 0
+
+    @property
+    def device_names(self) -> list[str]:
+        """Its CPUs and then its GPUs. A device is known by its position."""
+        counts = {"CPU": self.devices, "GPU": self.gpus}
+        return [f"{self.name}/device:{kind}:{index}" for kind, count in counts.items() for index in range(count)]
 
     @property
     def address(self) -> str:
@@ -68,8 +75,15 @@ class Task:
         return f"{self.address} {digest} {self.job} {self.index} {device}"
 
     def everyone(self) -> list[Task]:
-        """The cluster's tasks, this one first. Those that are not up yet are taken to be like it."""
-        tasks = [replace(self, job=job, index=index) for job in self.jobs for index in self.jobs[job]]
+        """The cluster's tasks, this one first. Those that are not up yet are taken to be like it.
+
+        Only those of its own job are taken to have its GPUs.
+        """
+        tasks = [
+            replace(self, job=job, index=index, gpus=self.gpus if job == self.job else 0)
+            for job in self.jobs
+            for index in self.jobs[job]
+        ]
         return [self, *(_running(task.actor_name(0)) or task for task in tasks if task != self)]
 
 
@@ -99,7 +113,7 @@ def host(task: Task) -> None:
     if sum(map(len, task.jobs.values())) > 1 and not _has_cluster():
         raise errors.FailedPreconditionError(None, None, f"{task.name} cannot reach the other tasks. {_HOW_TO_START}")
     connection = cluster.keeper.call(lambda: cluster.connect(""))
-    actors = [_start(task, device) for device in range(task.devices)]
+    actors = [_start(task, device) for device in range(len(task.device_names))]
     try:
         ray.get([Seat(actor, 0).call("ping") for actor in actors], timeout=cluster.start_seconds(len(actors)))
     except ray.exceptions.RayError as error:
@@ -135,7 +149,8 @@ def _start(task: Task, device: int) -> Any:
             raise errors.AlreadyExistsError(None, None, message)
         time.sleep(TICK_SECONDS)
     # The user has chosen the node, so it asks Ray for CPUs only if they have said how many it uses.
-    return shipping.new_actor(not cluster.is_private(), task, num_cpus=task.threads, **options)
+    gpus = int(device >= task.devices and not cluster.is_private())
+    return shipping.new_actor(not cluster.is_private(), task, num_cpus=task.threads, num_gpus=gpus, **options)
 
 
 def master_of(target: str, seconds: float) -> Task:
@@ -162,7 +177,7 @@ def master_of(target: str, seconds: float) -> Task:
 
 def reset(master: Task, containers: Sequence[str]) -> None:
     """Abort the sessions of a cluster, and drop the state in some of its containers."""
-    actors = [_find(task.actor_name(device)) for task in master.everyone() for device in range(task.devices)]
+    actors = [_find(task.actor_name(device)) for task in master.everyone() for device in range(len(task.device_names))]
     ray.get([Seat(actor, 0).call("reset", containers) for actor in actors if actor is not None])
 
 
@@ -172,8 +187,7 @@ def devices_of(master: Task, filters: Sequence[str]) -> dict[str, str]:
     return {
         name: task.actor_name(device)
         for task in master.everyone()
-        for device in range(task.devices)
-        for name in [f"{task.name}/device:CPU:{device}"]
+        for device, name in enumerate(task.device_names)
         if task is master or any(agree(spec, DeviceSpec.from_string(name)) for spec in wanted)
     }
 
@@ -193,6 +207,11 @@ class SharedFleet(Fleet):
             del self._seats[device], self.devices[device], self.lost[device]
         self._watch(self.survivors())
         self.reach([0])
+
+    def _ordinal(self, device: int) -> int:
+        # On a cluster, Ray shows an actor only the GPU that it holds.
+        spec = DeviceSpec.from_string(self.names[device])
+        return spec.device_index or 0 if self.private and spec.device_type == "GPU" else 0
 
     def reach(self, devices: Collection[int]) -> None:
         with self._joining:

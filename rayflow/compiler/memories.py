@@ -20,7 +20,9 @@ from rayflow.kernels.registry import KERNELS
 from rayflow.placement.abilities import has_kernel
 
 # Their CPU kernels never look at an element, so they take an input wherever it is.
-MEASURES = frozenset({"Shape", "Size", "Rank", "IsVariableInitialized", "_Length", "_TensorArraySize"})
+MEASURES = frozenset(
+    {"Shape", "Size", "Rank", "IsVariableInitialized", "_Length", "_TensorArrayLengths", "_TensorArraySize"}
+)
 
 
 def assign_memories(share: Block, device_type: DeviceType) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +15,14 @@ _NUMPY_VALUES = (np.ndarray, np.generic)
 
 
 def _each_array(convert: Callable[..., Any], value: Any, device_type: DeviceType) -> Any:
-    """A tape, a TensorArray or its gradient, with the arrays in it converted."""
+    """A tape, a TensorArray or its gradient, with the arrays in it converted.
+
+    Some of them change in place, so one that needs no converting must stay itself.
+    """
     if isinstance(value, list):
-        return [convert(item, device_type=device_type) for item in value]
-    if hasattr(value, "converted"):
+        items = [convert(item, device_type=device_type) for item in value]
+        return value if all(map(operator.is_, items, value)) else items
+    if hasattr(value, "converted") and (not hasattr(value, "dtype") or device_type.supports(value.dtype)):
         return value.converted(lambda item: convert(item, device_type=device_type))
     return value
 

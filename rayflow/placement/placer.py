@@ -31,6 +31,8 @@ class Placer:
         self.devices = list(devices)
         self._specs = [DeviceSpec.from_string(name) for name in devices]
         self.types = [type_of(name) for name in devices]
+        for device_type in set(self.types):
+            device_type.load_kernels()
         self._is_mixed = len(set(self.types)) > 1
         self._soft = soft
         self._groups = Groups(graph)
@@ -98,7 +100,9 @@ class Placer:
         return owner, self._layouts.get(owner)
 
     def _named(self, op: Operation, request: str) -> int:
-        return self._matching(op, request)[0]
+        """The device of a layout. A table that is cut stays on the CPUs, which have the most memory."""
+        matching = self._matching(op, request)
+        return self._best(matching, [op]) if self._is_mixed and not self._layouts[op].cut else matching[0]
 
     def _choose(self, members: list[Operation]) -> int:
         owner, layout = self._layout(members[0])
@@ -147,10 +151,11 @@ class Placer:
         return self._by_request[name]
 
     def _refusal(self, op: Operation, reason: str) -> InvalidArgumentError:
+        kind = DeviceSpec.from_string(op.device).device_type or "CPU"
         return InvalidArgumentError(
             None,
             op,
             f"Cannot assign a device for {describe(op)}. It asks for {op.device or 'no device'}, but {reason}. "
             f"The devices are: {', '.join(self.devices)}. Change the request, ask for more devices with "
-            "ConfigProto(device_count={'CPU': n}), or set ConfigProto(allow_soft_placement=True).",
+            f"ConfigProto(device_count={{{kind!r}: n}}), or set ConfigProto(allow_soft_placement=True).",
         )

@@ -25,7 +25,6 @@ def with_accelerators(
         asked = config.device_count.get(device_type.name)
         if device_type is CPU or asked == 0 or not (free := _available(device_type, config, cluster, len(tasks))):
             continue
-        device_type.load_kernels()
         alone = cluster is None and len(tasks) == 1
         requests = [] if alone or asked else [DeviceSpec.from_string(name) for name in {op.device for op in graph._ops}]
         for task in tasks:

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 
+import models
 import numpy as np
 import pytest
 
@@ -164,3 +165,22 @@ def test_on_a_cluster_a_gpus_actor_holds_one_of_rays(run_python, cluster_environ
         cluster_environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
     )
     assert "[2.] ['CPU', 'GPU']" in output
+
+
+def test_each_replica_of_a_strategy_gets_a_gpu(two_gpus):
+    def check_placement(sess, number):
+        homes = {sess._planner.placed_devices()[variable.op] for variable in tf.trainable_variables()}
+        assert homes == {"/job:worker/replica:0/task:0/device:GPU:0"}
+
+    options = {"sizes": [7, 1, 7, 7, 7], "config": tf.ConfigProto(device_count={"GPU": 1})}
+    found = models.train(models.mlp, tf.parallel.DataParallel(2), before_step=check_placement, **options)
+    models.assert_close(found, models.train(models.mlp, None, sizes=options["sizes"]))
+
+
+def test_a_server_shares_a_variable_on_its_gpu():
+    server = tf.train.Server.create_local_server(tf.ConfigProto(device_count={"GPU": 1}))
+    with tf.device("/gpu:0"):
+        variable = tf.Variable([3.0])
+    with tf.Session(server.target) as first, tf.Session(server.target) as second:
+        first.run(variable.initializer)
+        assert second.run(variable * 2) == [6]

@@ -40,8 +40,8 @@ class _Generator:
     """Stands in for a new generator of NumPy's, for one draw."""
 
     def __init__(self, generator: np.random.Generator) -> None:
-        state = generator.bit_generator.state["state"]
-        self._state = [*state["counter"], *state["key"]]
+        self._philox: Any = generator.bit_generator
+        self.advance = self._philox.advance
 
     @property
     def bit_generator(self) -> _Generator:
@@ -56,7 +56,8 @@ class _Generator:
         values, length = cupy.empty(tuple(sizes), dtype), math.prod(sizes)
         count, value = _VALUES[values.dtype]
         kernel = cuda_kernel(_STATE, f"raw {values.dtype.name} values", _BLOCK.format(count=count, value=value))
-        kernel(*self._state, length, values, size=-(-length // count))
+        state = self._philox.state["state"]
+        kernel(*state["counter"], *state["key"], length, values, size=-(-length // count))
         return values
 
 
@@ -66,6 +67,9 @@ class _Stream:
 
     def next(self, step: StepContext) -> _Generator:
         return _Generator(self._stream.next(step))
+
+    def again(self, count: int) -> _Generator:
+        return _Generator(self._stream.again(count))
 
 
 def draw_on_card(kernel: Callable[..., Array], *inputs: Array, stream: RandomStream, **options: Any) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 # The modules of ops that load on first use register their CPU kernels only then.
-from rayflow.kernels import fourier, optimizers, patches, resizing  # noqa: F401
+from rayflow.kernels import fourier, imported, optimizers, parts, patches, resizing  # noqa: F401
 from rayflow.kernels.gpu import own
 from rayflow.kernels.gpu.fusion import FusedKernel
 from rayflow.kernels.gpu.philox import draw_on_card
@@ -144,8 +144,14 @@ _add("StridedSliceAssign", CAPTURED, [1, 2, 3])
 for _name in optimizers.LAYOUTS:
     _add(_name, None if any(word in _name for word in ("Sparse", "Ftrl", "ProximalAdagrad")) else CAPTURED)
 
+# The parts of a batch, under a parallel strategy
+_add("_Part", CAPTURED)
+_add("_Rows", CAPTURED, [1])
+_add("_RowsGrad", CAPTURED, [1, 2])
+_add("_Redraw", None, [0, 1, 2, -2, -1], through=draw_on_card)
+
 # TensorArrays and tapes
-_add("_AddVariants _SplitLikeTape _ZeroVariant", None)
+_add("_AddVariants _GradientArray _Stack _StackPop _StackPush _SplitLikeTape _ZeroVariant", None)
 _add("_TensorArray _ToElementGradients", None, [0])
 _add("_FromElementGradients _TensorArrayPut", None, [1])
 _add("_TensorArrayGet", None, [1], through=own.with_outputs_on_card)

@@ -7,6 +7,7 @@ import threading
 from typing import Any
 
 from rayflow.graph.cluster import ClusterSpec
+from rayflow.kernels.gpu.device import GPU
 from rayflow.session.config import ConfigProto
 from rayflow.session.hosts import importing_ray
 
@@ -45,7 +46,8 @@ class Server:
         # As in TF1, port 0 stands for one that nothing else has.
         token = secrets.token_hex(6) if address.endswith(":0") else ""
         devices, threads = config.device_count.get("CPU", 1), config.intra_op_parallelism_threads
-        self._task = servers.Task(cluster._jobs, job, index, devices, threads, token)
+        gpus = min(asked, GPU.count()) if (asked := config.device_count.get("GPU")) else 0
+        self._task = servers.Task(cluster._jobs, job, index, devices, threads, token, gpus)
         self._host = servers.host
         self._started = False
         if start:
