@@ -181,9 +181,8 @@ class Core:
             if remaining is not None:
                 _warn_if_the_step_stands_still()
                 hooks.append(monitoring.StopAtStepHook(steps, max_steps))
-            limits = [remaining, input_fn.steps if isinstance(input_fn, Batches) else None]
-            total = min(filter(None, limits), default=None)
-            progress = ProgressHook(spec.loss, total, self._config.log_step_count_steps, verbose)
+            batches = input_fn.steps if isinstance(input_fn, Batches) else None
+            progress = ProgressHook(spec.loss, remaining, batches, self._config.log_step_count_steps, verbose)
             weights = monitoring.FinalOpsHook(None if self.model_dir else _by_name(variables.global_variables()))
             hooks = [batch, monitoring.NanTensorHook(spec.loss), progress, *hooks, weights]
             hooks += self._writing_hooks(spec, scaffold, hooks, list(listeners or ()))

@@ -36,7 +36,8 @@ def explain(
     with collector_paused():
         step = lower(fetches.tensors, fetches.targets, feeds.tensors)
         planner.check_parallel_step(step, feeds)
-        lowered, shares = _nodes(step), {}
+        lowered = _nodes(step)
+        shares: dict[int, Block] = {}
         expected = costs_for(step, replace(this_machine(), measured=planner.options.costs.measured), values)
         # A step that has run keeps its placement, whatever has been measured since.
         cached = planner.plans.get((tuple(leaves), keys))

@@ -65,19 +65,19 @@ def test_predictions_come_by_example_and_leave_the_default_graph_alone(tmp_path)
     assert [len(batch["y"]) for batch in whole] == [8, 8, 4]
 
 
-def test_a_dataset_may_use_local_state_and_a_model_function_its_own_hooks(tmp_path):
+def test_a_dataset_may_use_a_table_and_a_model_function_its_own_hooks(tmp_path):
     seen = []
 
     def input_fn(mode, params):
-        ids = tf.Variable(params["ids"], collections=[tf.GraphKeys.LOCAL_VARIABLES])
-        return tf.data.Dataset.from_tensors(ids).prefetch(1)
+        table = tf.contrib.lookup.index_table_from_tensor(params["words"])
+        return tf.data.Dataset.from_tensors(table.lookup(tf.constant(["b", "a"])))
 
     def model_fn(features, mode):
         hook = tf.train.LoggingTensorHook({"ids": features}, every_n_iter=1, formatter=seen.append)
         step = tf.assign_add(tf.train.get_global_step(), 1)
         return tf.estimator.EstimatorSpec(mode, loss=tf.constant([0.0]), train_op=step, training_hooks=[hook])
 
-    tf.estimator.Estimator(model_fn, tmp_path, params={"ids": [1, 0]}).train(input_fn)
+    tf.estimator.Estimator(model_fn, tmp_path, params={"words": ["a", "b"]}).train(input_fn)
     assert [values["ids"].tolist() for values in seen] == [[1, 0]]
 
 

@@ -140,16 +140,13 @@ def test_other_bad_input():
             DNNRegressor(**bad).fit([[1]], [1])
 
 
-@pytest.mark.parametrize("strategy", [tf.parallel.DataParallel(2), tf.parallel.Pipeline(2, 2)])
-def test_a_strategy_gives_one_device_s_model(iris, strategy, tmp_path):
+def test_a_strategy_gives_one_device_s_model(iris, tmp_path):
     x, y = iris
     alone = DNNClassifier([8], dropout=0.1, epochs=3, batch_size=64, random_state=0)
-    spread = clone(alone).set_params(strategy=strategy, model_dir=tmp_path if strategy == tf.parallel.Pipeline(2, 2) else None)
-    for model in (alone, spread):
-        model.fit(x, y, sample_weight=np.arange(150))
-    np.testing.assert_allclose(spread.predict_proba(x), alone.predict_proba(x), atol=1e-5)
-    if spread.model_dir is None:
-        np.testing.assert_allclose(*(m.partial_fit(x, y).predict_proba(x) for m in (spread, alone)), atol=1e-5)
-    else:
-        graph = EventAccumulator(str(tmp_path)).Reload().Graph()
-        assert {node.device.split("/")[3] for node in graph.node if node.op == "MatMul" and node.device} >= {"task:0", "task:1"}
+    replicated = clone(alone).set_params(strategy=tf.parallel.DataParallel(2))
+    staged = clone(alone).set_params(strategy=tf.parallel.Pipeline(2, 2), model_dir=tmp_path)
+    expected, *found = (model.fit(x, y, np.arange(150)).predict_proba(x) for model in (alone, replicated, staged))
+    np.testing.assert_allclose(found, [expected] * 2, atol=1e-5)
+    np.testing.assert_allclose(*(model.partial_fit(x, y).predict_proba(x) for model in (replicated, alone)), atol=1e-5)
+    nodes = EventAccumulator(str(tmp_path)).Reload().Graph().node
+    assert len({node.device for node in nodes if node.op == "MatMul" and node.device}) == 2
