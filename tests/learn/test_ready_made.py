@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import check_estimator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from threadpoolctl import threadpool_limits
 
 import rayflow as tf
 from rayflow.learn import DNNClassifier, DNNRegressor, LinearClassifier, LinearRegressor
@@ -30,7 +31,8 @@ def iris():
 def test_the_dnn_classifier_is_as_good_as_scikit_learn_s_on_the_digits():
     x, y = load_digits(return_X_y=True)
     models = DNNClassifier(random_state=0), MLPClassifier(random_state=0)
-    ours, theirs = (cross_val_score(model, x, y, cv=5).mean() for model in models)
+    with threadpool_limits(1):  # On a busy machine, threads make such small products ten times slower.
+        ours, theirs = (cross_val_score(model, x, y, cv=5).mean() for model in models)
     assert ours > theirs - 0.02
 
 
