@@ -251,6 +251,6 @@ def test_one_device_imports_no_heavy_library(run_python):
         with tf.Session() as sess:
             sess.run(tf.global_variables_initializer())
             sess.run(step)
-        print(sorted({"ray", "numba", "ml_dtypes", "scipy", "fsspec", "PIL", "google.protobuf"} & set(sys.modules)))
+        print(sorted({"ray", "llvmlite", "ml_dtypes", "scipy", "fsspec", "PIL", "google.protobuf"} & set(sys.modules)))
     """)
     assert output.strip() == "[]"
