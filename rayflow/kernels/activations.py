@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rayflow.kernels.elementwise import sigmoid
+from rayflow.kernels.hot import HotLoop
 from rayflow.kernels.precision import widened
 from rayflow.kernels.reductions import extreme, total
 from rayflow.kernels.registry import Array, kernel
@@ -14,6 +15,8 @@ from rayflow.kernels.registry import Array, kernel
 # The constants with which SELU keeps its outputs at mean 0 and variance 1.
 SELU_SCALE = 1.0507009873554805
 SELU_ALPHA = 1.6732632423543772
+# NumPy is slow to reduce along rows shorter than this.
+_SHORT_ROW = 32
 
 kernel("Relu6")(lambda x: np.minimum(np.maximum(x, 0), 6))
 kernel("Softsign")(lambda x: x / (1 + np.abs(x)))
@@ -92,11 +95,33 @@ def l2_loss(x: Array) -> Array:
     return np.add.reduce(x * x, None) / 2
 
 
-def _shifted(logits: Array) -> Array:
-    """The logits less the largest of each row, so that no exponential overflows."""
+def _row_maxima(logits: Array) -> Array:
+    """What is taken from each row, so that no exponential overflows."""
     if not logits.ndim:
         raise ValueError("The logits are a scalar. They need an axis of classes.")
-    return logits - extreme(np.maximum, logits, (-1,), True, -np.inf)
+    if logits.ndim == 2 and logits.shape[1] < _SHORT_ROW:
+        return extreme(np.maximum, logits.T.copy(), (0,), True, -np.inf).T
+    return extreme(np.maximum, logits, (-1,), True, -np.inf)
+
+
+@HotLoop
+def _exponentiate(result: Array, logits: Array, maxima: Array) -> None:
+    np.subtract(logits, maxima, out=result)
+    np.exp(result, out=result)
+
+
+@HotLoop
+def _divide(x: Array, divisors: Array) -> None:
+    x /= divisors
+
+
+def _probabilities(logits: Array, maxima: Array) -> tuple[Array, Array]:
+    """The softmax, and the sums that it was divided by."""
+    result = np.empty_like(logits, order="C")
+    _exponentiate(result, logits, maxima)
+    sums = _row_sums(result)
+    _divide(result, sums)
+    return result, sums
 
 
 def _row_sums(x: Array) -> Array:
@@ -106,16 +131,13 @@ def _row_sums(x: Array) -> Array:
 @kernel("Softmax")
 @widened
 def softmax(logits: Array) -> Array:
-    result = _shifted(logits)
-    np.exp(result, result)
-    result /= _row_sums(result)
-    return result
+    return _probabilities(logits, _row_maxima(logits))[0]
 
 
 @kernel("LogSoftmax")
 @widened
 def log_softmax(logits: Array) -> Array:
-    result = _shifted(logits)
+    result = logits - _row_maxima(logits)
     result -= np.log(_row_sums(np.exp(result)))
     return result
 
@@ -131,12 +153,10 @@ def softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tuple[Arr
                 f"The logits have shape {logits.shape} and the labels {labels.shape}. Give each example a row of "
                 "probabilities, or use sparse_softmax_cross_entropy_with_logits for class numbers."
             ) from None
-    shifted = _shifted(logits)
-    gradient = np.exp(shifted)
-    sums = _row_sums(gradient)
-    gradient /= sums
+    maxima = _row_maxima(logits)
+    gradient, sums = _probabilities(logits, maxima)
     gradient -= labels
-    return np.add.reduce(labels * (np.log(sums) - shifted), -1), gradient
+    return np.add.reduce(labels * (np.log(sums) - (logits - maxima)), -1), gradient
 
 
 def _check_one_class_per_row(scores: Array, classes: Array) -> None:
@@ -157,14 +177,12 @@ def sparse_softmax_cross_entropy(logits: Array, labels: Array, *, xp: Any) -> tu
     if count and flat.astype(np.uint64).max() >= classes:
         wrong = flat[(flat < 0) | (flat >= classes)][0]
         raise ValueError(f"The label {wrong} is outside the valid range [0, {classes}). Number the classes from 0.")
-    labelled = xp.arange(count), flat
-    gradient = _shifted(logits.reshape(count, classes))
-    right_logits = gradient[labelled]
-    np.exp(gradient, gradient)
-    sums = _row_sums(gradient)
-    gradient /= sums
-    gradient[labelled] -= 1
-    return (np.log(sums[:, 0]) - right_logits).reshape(labels.shape), gradient.reshape(logits.shape)
+    rows, labelled = logits.reshape(count, classes), xp.arange(count) * classes + flat
+    maxima = _row_maxima(rows)
+    gradient, sums = _probabilities(rows, maxima)
+    gradient.reshape(-1)[labelled] -= 1
+    losses = np.log(sums[:, 0]) - (rows.take(labelled) - maxima[:, 0])
+    return losses.reshape(labels.shape), gradient.reshape(logits.shape)
 
 
 @kernel("InTopKV2")

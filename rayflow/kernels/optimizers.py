@@ -161,10 +161,13 @@ def _check_gradient(variable: VariableState, grad: Array, shape: tuple[int, ...]
 
 
 def _scalars(values: Sequence[Array]) -> list[Array]:
-    for value in values:
-        if value.ndim:
-            raise ValueError(f"An optimizer's rates and settings must be scalars, but one has shape {value.shape}.")
-    return [value[()] for value in values]
+    return [value if isinstance(value, np.generic) else _scalar(value) for value in values]
+
+
+def _scalar(value: Array) -> Array:
+    if value.ndim:
+        raise ValueError(f"An optimizer's rates and settings must be scalars, but one has shape {value.shape}.")
+    return value[()]
 
 
 def _update_all(variables: Sequence[VariableState], rule: Callable[..., None], grad: Array, *scalars: Array) -> None:

@@ -157,6 +157,20 @@ def test_batch_normalization(check, shape, data_format):
     check(build, normal(generator, *shape), normal(generator, depth), normal(generator, depth))
 
 
+@pytest.mark.parametrize("shape", [(33, 10), (5, 1), (1, 17), (4, 3, 700), (0, 5)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_softmax_and_its_cross_entropies(check, shape, dtype):
+    generator = np.random.default_rng(0)
+    labels = generator.integers(shape[-1], size=shape[:-1])
+
+    def build(x):
+        sparse = tf.nn.sparse_softmax_cross_entropy_with_logits(logits=x, labels=labels)
+        dense = tf.nn.softmax_cross_entropy_with_logits_v2(logits=x, labels=np.eye(shape[-1], dtype=dtype)[labels])
+        return [tf.nn.softmax(x), tf.nn.softmax(tf.transpose(x)), sparse, dense, *tf.gradients(sparse + dense, x)]
+
+    check(build, spoiled(generator, normal(generator, *shape, dtype=dtype) * 30))
+
+
 @pytest.mark.parametrize("shape", [(4096, 1, 10), (8, 640, 3), (7, 131, 300), (1, 1, 5), (256, 9, 1)])
 def test_sums(check, shape):
     x = normal(np.random.default_rng(0), *shape)
