@@ -169,7 +169,7 @@ def _link(some: Mapping[str, Node], ops: Mapping[str, Operation]) -> None:
             if op.type == "ReadVariableOp" and (reader := ops.get(some[name].notes.get("read_for", ""))):
                 op._read_for = reader if op.outputs[0] in reader.inputs else None
             groups = {group.removeprefix("loc:@") for group in some[name].extra("_class", "[string]") or ()}
-            leaders[name] = sorted(groups.intersection(ops) - {name})
+            leaders[name] = sorted(group for group in groups if group in ops and group != name)
     for name, op in ops.items():
         # Only an op that follows no other is followed, so that there is no cycle.
         op._colocated_with = [*op._colocated_with, *(ops[other] for other in leaders[name] if not leaders[other])]
