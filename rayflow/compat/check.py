@@ -89,8 +89,10 @@ def _statements(source: str) -> Iterator[list[Token]]:
 class _Reader:
     """Follows which of a file's names stand for something of TensorFlow's."""
 
-    def __init__(self) -> None:
+    def __init__(self, added: set[tuple[str, ...]]) -> None:
+        """`added` collects the names that the code itself sets, as in `tf.GraphKeys.INPUTS = "inputs"`."""
         self.bound: dict[str, tuple[str, ...]] = {}
+        self._added = added
 
     def uses(self, source: str) -> Iterator[Use]:
         for statement in _statements(source):
@@ -105,6 +107,8 @@ class _Reader:
                     yield Use(path, token.line)
             if assigned and assigned.isidentifier():
                 self._bind(assigned, self._path(words[2]) if len(words) == 3 else None)
+            elif assigned and (path := self._path(assigned)):
+                self._added.add(path)
 
     def _path(self, dotted: str) -> tuple[str, ...] | None:
         first, *rest = dotted.split(".")
@@ -198,8 +202,8 @@ def _printable(text: str) -> str:
 def report(paths: Sequence[str]) -> int:
     """Print each lacking name with its file and line. Gives 1 if there is one, or else 2 if a file was unreadable."""
     unread: list[str] = []
-    missing: set[str] = set()
-    used: set[tuple[str, ...]] = set()
+    uses: list[tuple[str, Use]] = []
+    added: set[tuple[str, ...]] = set()
     count = 0
     for file in _files(paths, unread):
         try:
@@ -207,13 +211,14 @@ def report(paths: Sequence[str]) -> int:
         except (OSError, ValueError) as error:
             unread.append(f"{file}: {getattr(error, 'strerror', None) or error}")
             continue
-        count, reader = count + 1, _Reader()
+        count, reader = count + 1, _Reader(added)
         for place, source in sources:
-            for use in dict.fromkeys(reader.uses(re.sub(r"\r\n?", "\n", source))):
-                used.add(use.path)
-                if name := lacking(use.path):
-                    missing.add(name)
-                    print(_printable(f"{place}:{use.line}: rayflow lacks {name}"))
+            uses += [(place, use) for use in dict.fromkeys(reader.uses(re.sub(r"\r\n?", "\n", source)))]
+    used, missing = {use.path for _, use in uses}, set()
+    for place, use in uses:
+        if use.path not in added and (name := lacking(use.path)):
+            missing.add(name)
+            print(_printable(f"{place}:{use.line}: rayflow lacks {name}"))
     for problem in unread:
         print(_printable(f"Could not read {problem}"), file=sys.stderr)
     print(f"Files read: {count}. TensorFlow's names in them: {len(used - {()})}. rayflow lacks: {len(missing)}.")

@@ -96,6 +96,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "layers layers.initializers layers.layers layers.optimizers layers.regularizers",
         "rayflow:contrib.layers",
     ),
+    each("contrib.learn.preprocessing", "categorical_vocabulary text", "rayflow.compat.vocabulary"),
     each("contrib", "rnn", LINEAR),
     each("contrib.rnn", "core_rnn_cell rnn_cell", "rayflow:contrib.rnn"),
     each("contrib.rnn.python.ops", "core_rnn core_rnn_cell core_rnn_cell_impl rnn rnn_cell", "rayflow:contrib.rnn"),

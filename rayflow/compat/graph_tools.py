@@ -135,6 +135,11 @@ def get_graph_from_inputs(op_input_list: Sequence[Any], graph: Any = None) -> tf
     return graph or graph_of(op_input_list)
 
 
+def shape_internal(input: Any, name: str | None = None, optimize: bool = True, out_type: Any = tf.int32) -> tf.Tensor:
+    """`tf.shape`. `optimize` changes no result."""
+    return tf.shape(input, name, out_type)
+
+
 def as_shape(shape: Any) -> tf.TensorShape:
     """`shape` as a TensorShape."""
     return tf.TensorShape(shape)

@@ -76,6 +76,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "rayflow:distributions",
     ),
     {
+        "python.ops.array_ops": [names_in(_TOOLS, "shape_internal")],
         "python.ops.control_flow_ops": [names_in("rayflow.ops.basic", "with_dependencies"), _SMART],
         "python.ops.data_flow_ops": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
         "python.ops.gen_nn_ops": [
@@ -98,6 +99,7 @@ PARTS: list[dict[str, list[Any]]] = [
             names_in("rayflow:python.ops", "rnn_cell_impl"),
         ],
         "python.ops.seq2seq": ["rayflow:nn.seq2seq"],
+        "python.ops.variable_scope": [renamed_in("rayflow", variable="Variable")],
         "python.ops.variables": [
             names_in("rayflow.ops.variables", "PartitionedVariable"),
             renamed_in("rayflow", RefVariable="Variable", VariableV1="Variable"),
@@ -129,7 +131,10 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.client.device_lib": [names_in("rayflow.compat.devices", "list_local_devices")],
         "python.client.session": [names_in("rayflow", "InteractiveSession Session")],
         "python.client.timeline": ["rayflow.session.timeline"],
-        "python.eager.context": [names_in("rayflow", "executing_eagerly")],
+        "python.eager.context": [
+            names_in("rayflow.compat.modes", "executing_eagerly in_graph_mode"),
+            renamed_in("rayflow.compat.modes", in_eager_mode="executing_eagerly"),
+        ],
         "python.layers.utils": [
             names_in(
                 "rayflow.layers.utils",

@@ -31,6 +31,11 @@ def executing_eagerly() -> bool:
     return False
 
 
+def in_graph_mode() -> bool:
+    """True."""
+    return True
+
+
 disable_eager_execution = disable_tensor_equality = disable_v2_tensorshape = disable_v2_behavior
 disable_resource_variables = enable_control_flow_v2 = disable_control_flow_v2 = enable_resource_variables
 executing_eagerly_outside_functions = executing_eagerly

@@ -95,8 +95,8 @@ def matmul(indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: 
 
 
 def _rows(indices: Array, values: Array, shape: Array) -> dict[tuple[int, ...], list[Any]]:
-    """The values of each row along the last axis that has any."""
-    flat_rows(indices, shape.tolist(), np)
+    """The values of each row along the last axis that has any. As in TF1, a row may outgrow the shape."""
+    flat_rows(indices[:, :-1], shape[:-1].tolist(), np)
     rows = collections.defaultdict(list)
     for coordinates, value in zip(indices.tolist(), values.tolist(), strict=True):
         rows[tuple(coordinates[:-1])].append(value)

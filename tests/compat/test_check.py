@@ -62,6 +62,12 @@ def test_nothing_is_run_and_other_peoples_code_is_skipped(report, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_name_that_the_code_sets_itself_is_not_lacking(report):
+    files = {"a.py": "import tensorflow as tf\ntf.GraphKeys.OWN", "b.py": "import tensorflow as t\nt.GraphKeys.OWN = 1"}
+
+    assert report(files)[0] == 0
+
+
 def test_a_notebooks_cells_share_their_imports(report):
     sources = [("code", ["%time\n", "import tensorflow as tf"]), ("markdown", "tf.prose"), ("code", "!ls\ntf.absent")]
     notebook = json.dumps({"cells": [{"cell_type": kind, "source": source} for kind, source in sources]})

@@ -95,3 +95,10 @@ def options_as_messages(tf, session):
 def what_an_op_knows_of_itself(tf, session):
     product = tf.matmul(tf.ones([1, 1]), tf.random_normal([1, 1]))
     return product.op.op_def.name, product.op.op_def.is_stateful, [size.value for size in product.shape._dims]
+
+
+@case
+def edit_distance_of_rows_that_outgrow_their_shape(tf, session):
+    words = [tf.SparseTensor([[0, at] for at in range(len(word))], list(word), [1, 1]) for word in ("bear", "beers")]
+    with session() as sess:
+        return sess.run(tf.edit_distance(*words))
