@@ -22,7 +22,7 @@ from rayflow.graph import hooks, regions
 from rayflow.graph.defaults import GraphKeys, get_collection
 from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
-from rayflow.graph.tensors import Operation
+from rayflow.graph.tensors import Operation, attrs_of
 from rayflow.kernels.resources import State
 
 _log = logging.getLogger("rayflow")
@@ -81,6 +81,7 @@ def random_ops(graph: Graph) -> list[Operation]:
         op
         for op in graph.get_operations()
         if op._def.effect is Effect.RANDOM
+        and "stream" not in attrs_of(op)  # A copy, which shares the count of its original.
         and all(region.kind is not regions.Kind.FUNCTION for region in regions.enclosing(op._region))
     ]
 

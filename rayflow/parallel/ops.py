@@ -6,7 +6,7 @@ from typing import Any
 
 from rayflow.graph import dtypes
 from rayflow.graph.registry import Effect, Sample, define_op
-from rayflow.graph.shapes import unknown_along
+from rayflow.graph.shapes import Sizes, unknown_along
 from rayflow.graph.tensors import Tensor, attrs_of, sizes_of
 from rayflow.kernels import parts  # noqa: F401
 from rayflow.ops import array
@@ -19,6 +19,10 @@ _SPAN = [1, 2, 2]
 def _rows_gradient(op: Any, gradient: Tensor) -> list[Tensor | None]:
     whole, span = op.inputs
     return [make("_RowsGrad", gradient, span, array.shape(whole), **attrs_of(op)), None]
+
+
+def _drawn_shape(count: Tensor, span: Tensor, sizes: Tensor, *bounds: Tensor, only_rows: bool, **attrs: Any) -> Sizes:
+    return unknown_along(array.shape_from_tensor(sizes), 0 if only_rows else None)
 
 
 define_op("_Length", "T", dtype=dtypes.int32, shape=lambda batch: (), samples=[Sample((3, 2))])
@@ -68,4 +72,4 @@ define_op(
 define_op("_Detach", effect=Effect.STATEFUL, blocking=True)
 # The attribute `stream` of these names the random op that they stand for.
 define_op("_DrawCount", dtype=dtypes.int64, shape=lambda **attrs: (), effect=Effect.RANDOM)
-define_op("_Redraw", "int64 int32 index any*", effect=Effect.STATEFUL)
+define_op("_Redraw", "int64 int32 index any*", dtype="dtype", shape=_drawn_shape, effect=Effect.STATEFUL)

@@ -87,7 +87,8 @@ class Replicas:
             "control_inputs": (),
             "gradient_overrides": {},
         }
-        return self._graph._scopes.changed(**scopes | changes)
+        scopes |= changes
+        return self._graph._scopes.changed(**scopes | ({"devices": ()} if scopes["colocated_with"] else {}))
 
     def _once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
         if key not in self._made:

@@ -16,16 +16,16 @@ def assign_stages(flow: Flow, count: int) -> dict[Operation, int]:
     for op in ops:
         if any(tensor in flow.batch or tensor.op in on_batch for tensor in op.inputs):
             on_batch[op] = None
-    # A stage starts with a costly op, so that a layer's bias and activation stay with its product.
+    # Stages are made of whole layers, so that a bias and an activation stay with their product.
     layers: list[list[Operation]] = [[]]
     for op in on_batch:
-        if _is_costly(flow, op):
+        if _starts_a_layer(flow, op):
             layers.append([])
         layers[-1].append(op)
     if count > max(1, len(layers) - 1):
         raise ValueError(
-            f"The model cannot be cut into {count} stages: it has {len(layers) - 1} products, convolutions and loops "
-            "that work on the batch, and each stage needs one. Ask for fewer stages."
+            f"The model cannot be cut into {count} stages: it has {len(layers) - 1} products, convolutions, "
+            "lookups and loops that work on the batch, and each stage needs one. Ask for fewer stages."
         )
     layers[:2] = [[op for layer in layers[:2] for op in layer]]
     runs = _even_runs([sum(_seconds(flow, op) for op in layer) for layer in layers], count)
@@ -43,8 +43,9 @@ def assign_stages(flow: Flow, count: int) -> dict[Operation, int]:
     return stages
 
 
-def _is_costly(flow: Flow, op: Operation) -> bool:
-    return any(inner._def.costly for inner in flow.within(op))
+def _starts_a_layer(flow: Flow, op: Operation) -> bool:
+    is_lookup = op.type == "GatherV2" and is_variable(source_of(op.inputs[0]))
+    return is_lookup or any(inner._def.costly for inner in flow.within(op))
 
 
 def _seconds(flow: Flow, op: Operation) -> float:

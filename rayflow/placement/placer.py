@@ -140,7 +140,8 @@ class Placer:
         if name not in self._by_request:
             request = DeviceSpec.from_string(name)
             wishes = [request]
-            if self._soft:
+            # A strategy has its own devices, in place of those that the model was written for.
+            if self._soft or (self.lays_out and request.job is None):
                 wishes += [request.replace(device_type=None, device_index=None), DeviceSpec()]
             matches = ([at for at, spec in enumerate(self._specs) if agree(wish, spec)] for wish in wishes)
             self._by_request[name] = next(filter(None, matches), [])

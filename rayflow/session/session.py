@@ -71,6 +71,7 @@ class Session:
         self._recovers = recover and not is_shared(self.sess_str)
         self._recovery = Recovery(self, self._host, self._planner) if self._recovers else None
         self._closed = False
+        self._mirrors_may_differ = False
         self._last_run = 0
         self._partial_runs: dict[str, PartialRun] = {}
         self._partial_numbers = itertools.count()
@@ -119,6 +120,9 @@ class Session:
     def _execute(self, plan: Plan, values: Any, options: RunOptions | None, metadata: Any = None) -> list[Any]:
         if self._closed:
             self._check_open()
+        if self._mirrors_may_differ:
+            state.realign(self._host, self._planner)
+            self._mirrors_may_differ = False
         plan.last_used = self._last_run = next(self._planner.clock)
         feeds = plan.feeds.convert(values) if values else ()
         timeout = (options and options.timeout_in_ms / 1000) or self._timeout
@@ -128,8 +132,7 @@ class Session:
             else:
                 results = self._recovery.run(plan, feeds, timeout, self._watch)
         except BaseException:
-            if self._planner.placer.lays_out and plan.effects.writes and not self._closed:
-                state.realign(self._host, self._planner)
+            self._mirrors_may_differ = self._planner.placer.lays_out and plan.effects.writes
             with reported(self):  # Entered only now, since it would double the cost of a small step.
                 raise
         if plan.tracer is not None:

@@ -37,6 +37,16 @@ def test_scattered(label, function, expected, tolerances):
     assert difference(observe(tf, function, ACTORS, f"0{label}"), expected, *tolerances) is None
 
 
+# The areas whose devices have the most to say to each other.
+_OVER_RAY = [case for case in cases(scattered=True) if case.id.startswith(("control_flow/", "queues/"))][::3]
+
+
+@pytest.mark.parametrize(("label", "function", "expected", "tolerances"), _OVER_RAY)
+def test_scattered_without_shared_memory(label, function, expected, tolerances, monkeypatch):
+    monkeypatch.setenv("RAYFLOW_TRANSPORT", "ray")
+    assert difference(observe(tf, function, ACTORS, f"1{label}"), expected, *tolerances) is None
+
+
 def test_scattered_ops_run_on_every_actor():
     def processes(tf, session):
         pids = [tf.py_func(os.getpid, [], tf.int64, stateful=False) for _ in range(30)]

@@ -52,6 +52,31 @@ def test_bad_feeds_are_named_and_the_session_goes_on():
         assert np.isfinite(sess.run(step, feeds(np.random.default_rng(0), 3)).loss)
 
 
+def test_a_strategy_overrides_the_models_own_devices():
+    with tf.device("/cpu:3"):
+        loss, batch, feeds = mlp()
+    step = minimize(sgd(), loss, batch, Pipeline(2))
+    with started() as sess:
+        assert len(sess.list_devices()) == 2
+        own, parallel = sess.run([loss, step.loss], feeds(np.random.default_rng(0), 3))
+        assert own == pytest.approx(parallel)
+    too_few = tf.ConfigProto(cluster_def=tf.train.ClusterSpec({"worker": ["a:1"]}))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="has no /job:worker/task:1"):
+        started(config=too_few)
+
+
+def test_a_model_that_was_trained_in_parallel_predicts_from_its_graph_file(tmp_path):
+    loss, batch, feeds = mlp()
+    minimize(sgd(), loss, batch, Pipeline(1))
+    named = {tensor.name: value for tensor, value in feeds(np.random.default_rng(0), 3).items()}
+    with started() as sess:
+        path = tf.train.Saver().save(sess, str(tmp_path / "model"))
+        expected = sess.run(batch[0].consumers()[0].outputs[0], named)
+    with tf.Graph().as_default(), tf.Session() as sess:
+        tf.train.import_meta_graph(f"{path}.meta").restore(sess, path)
+        np.testing.assert_array_equal(sess.run(batch[0].consumers()[0].outputs[0].name, named), expected)
+
+
 def test_a_session_that_is_older_than_the_step_says_so():
     loss, batch, feeds = mlp()
     with tf.Session() as sess:

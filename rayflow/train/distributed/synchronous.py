@@ -9,7 +9,8 @@ from typing import Any
 from rayflow import errors
 from rayflow.graph import dtypes, hooks, shapes
 from rayflow.graph.defaults import colocate_with, control_dependencies, name_scope
-from rayflow.graph.registry import Effect, define_op
+from rayflow.graph.registry import Effect, OutputSpec, define_op
+from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operation, Tensor, sizes_of
 from rayflow.kernels import rounds  # noqa: F401
 from rayflow.ops import array, basic, variables
@@ -25,6 +26,11 @@ def _scalar(*inputs: Tensor, **attrs: Any) -> tuple[()]:
     return ()
 
 
+def _mean_outputs(accumulator: Tensor, *, component_types: Any, shape: TensorShape) -> list[OutputSpec]:
+    """The values and, for a sparse gradient, the indices."""
+    return list(zip(component_types, [shapes.as_sizes(shape), (None,)], strict=False))
+
+
 for _op_type in ("_Rounds", "_Accumulator"):
     define_op(_op_type, dtype=dtypes.resource, shape=_scalar, effect=Effect.RESOURCE)
 define_op("_RoundNumber", "resource", dtype=dtypes.int64, shape=_scalar, effect=Effect.STATEFUL)
@@ -33,7 +39,7 @@ define_op("_RoundArrive", "resource int64", dtype=dtypes.bool, shape=_scalar, ef
 define_op("_RoundFinish", "resource", effect=Effect.STATEFUL)
 define_op("_RoundWait", "resource int64 int64", effect=Effect.STATEFUL, blocking=True)
 define_op("_AccumulatorPut", "resource int64 any*", effect=Effect.STATEFUL)
-define_op("_AccumulatorMean", "resource", effect=Effect.STATEFUL)
+define_op("_AccumulatorMean", "resource", outputs=_mean_outputs, effect=Effect.STATEFUL)
 
 
 def _report_left_over(session: Any, error: errors.OpError) -> None:
@@ -160,7 +166,9 @@ class SyncReplicasOptimizer(Optimizer):
 def _mean(deposit: Operation, gradient: Any, variable: Variable) -> Any:
     accumulator, _, *parts = deposit.inputs
     is_sparse = isinstance(gradient, IndexedSlices)
-    specs = [(part.dtype, shapes.unknown_along(sizes_of(part), 0 if is_sparse else None)) for part in parts]
+    shape = TensorShape(shapes.unknown_along(sizes_of(parts[0]), 0 if is_sparse else None))
     with colocate_with(variable, ignore_existing=True):
-        means = variable.graph._add_op("_AccumulatorMean", [accumulator], None, {}, outputs=specs).outputs
+        means = make_op(
+            "_AccumulatorMean", accumulator, component_types=tuple(x.dtype for x in parts), shape=shape
+        ).outputs
         return IndexedSlices(means[0], means[1], array.shape(variable)) if is_sparse else means[0]
