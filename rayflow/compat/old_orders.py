@@ -49,7 +49,7 @@ def _logits_first(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """TF 1.0 refused arguments without names, since the wrong order trains nonsense. So do we, unless it is plain."""
     args, kwargs = _keywords(targets="labels")(args, kwargs)
     if len(args) == 3 and isinstance(args[2], str):
-        args, kwargs = args[:2], {"name": args[2], **kwargs}
+        return _logits_first(args[:2], {"name": args[2], **kwargs})
     if len(args) == 2 and _is_trained(args[0]) and not _is_trained(args[1]):
         return (), {"logits": args[0], "labels": args[1], **kwargs}
     return args, kwargs

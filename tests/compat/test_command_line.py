@@ -7,6 +7,8 @@ import textwrap
 
 import pytest
 
+import rayflow as tf
+
 
 @pytest.fixture
 def rayflow_run(tmp_path):
@@ -113,6 +115,7 @@ def test_children_and_actors_have_the_alias_and_its_options(rayflow_run, tmp_pat
     result = rayflow_run(
         """
         import multiprocessing, subprocess, sys
+        import psutil
         import tensorflow as tf
         import work
 
@@ -123,11 +126,14 @@ def test_children_and_actors_have_the_alias_and_its_options(rayflow_run, tmp_pat
                 print(pool.apply(work.on_a_gpu))
             with tf.device("/cpu:1"):
                 version = tf.py_func(work.version, [], tf.string, stateful=False)
-            print(tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})).run(version))
+            sess = tf.Session(config=tf.ConfigProto(device_count={"CPU": 2}))
+            print(sess.run(version))
+            psutil.Process(sess.list_devices()[1].pid).kill()
+            print(sess.run(version))
         """,
-        options=["--soft-placement"],
+        options=["--soft-placement", "--recover"],
     )
-    assert succeeded(result) == ["('1.15.5', 5)"] * 3 + ["b'1.15.5'"]
+    assert succeeded(result) == ["('1.15.5', 5)"] * 3 + ["b'1.15.5'"] * 2
 
 
 def test_a_failure_shows_the_programs_own_traceback(rayflow_run):
@@ -188,3 +194,18 @@ def test_flags_are_read_without_app_run_and_bad_ones_are_named(rayflow_run):
     assert rayflow_run(source, "--early", "--steps=3").stderr == "INFO:rayflow:logs 3\n"
     assert "--steps=many" in rayflow_run(source, "--steps=many").stderr
     assert "Where events go." in rayflow_run(source, "--help").stdout
+
+
+def test_inspect_lists_a_checkpoint_and_names_a_missing_one(tmp_path):
+    weights = tf.Variable([1.0, 2.0], name="weights")
+    with tf.Session() as sess:
+        sess.run(weights.initializer)
+        tf.train.Saver().save(sess, tmp_path / "model")
+
+    listed, missing = (
+        subprocess.run([sys.executable, "-m", "rayflow", "inspect", tmp_path / name], capture_output=True, text=True)
+        for name in ("model", "absent")
+    )
+
+    assert ["weights", "float32", "[2]"] in map(str.split, succeeded(listed))
+    assert missing.returncode == 1 and "absent" in missing.stderr and "Traceback" not in missing.stderr
