@@ -72,6 +72,10 @@ class Planner:
         self._host = host
         self.placer = Placer(graph, host.names, config.allow_soft_placement)
         self.options = options_for(config, shared)
+        if len(host.names) > 1:
+            import psutil  # Only now, since it is slow to import.
+
+            self.options.costs.memory_bytes = psutil.virtual_memory().total  # The other nodes are taken to be alike.
         self._lock = threading.RLock()
         self._logs_placement = config.log_device_placement
         self._checks_numerics = config.check_numerics
