@@ -26,7 +26,9 @@ _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
 _RUN = len(_POINTS) + 1
 _MIN_MULTIPLICATIONS = 30_000_000
 # The transforms cost about as much as this many multiplications, for each channel of a transformed pixel.
-_COST_OF_A_TRANSFORM = 22
+_COST_OF_A_TRANSFORM = 30
+# A smaller saving is not worth the lost digit.
+_MAX_RELATIVE_COST = 0.85
 _MAX_PIECES = 8
 
 
@@ -39,8 +41,8 @@ def pays(images: Array, features: int, slides: Sequence[Slide]) -> bool:
         return False
     for_a_place = down.window * channels * features
     direct = across.stops * across.window * for_a_place
-    transformed = _runs(across, _RUN).stops * _RUN * (for_a_place + _COST_OF_A_TRANSFORM * (channels + features))
-    return transformed < direct and len(images) * down.stops * direct >= _MIN_MULTIPLICATIONS
+    transformed = _runs(across).stops * _RUN * (for_a_place + _COST_OF_A_TRANSFORM * (channels + features))
+    return transformed < _MAX_RELATIVE_COST * direct and len(images) * down.stops * direct >= _MIN_MULTIPLICATIONS
 
 
 def convolve(images: Array, weights: Array, slides: Sequence[Slide], result: Array) -> None:
@@ -71,7 +73,7 @@ def filter_gradient(images: Array, gradient: Array, slides: Sequence[Slide]) -> 
     (down, across), features = slides, gradient.shape[3]
     transforms, pieces = _transforms(across.window), math.gcd(len(images), 2)
     step = len(transforms.to_results)
-    runs = _runs(across, step)._replace(size=across.stops, before=0, after=-across.stops % step)
+    runs = _runs(across)._replace(size=across.stops, window=step, before=0, after=-across.stops % step)
     right = _transformed(gradient, (_line(down.stops), runs), transforms.from_results, pieces)
     values = np.empty((pieces, _RUN, down.window * images.shape[3], features), images.dtype)
     multiply(_left_matrices(images, slides, pieces), right.reshape(pieces, _RUN, -1, features), values, 5, True)
@@ -85,11 +87,11 @@ def _line(size: int, before: int = 0, after: int = 0) -> Slide:
     return Slide(size, 1, 1, 1, before, after, before + size + after)
 
 
-def _runs(across: Slide, length: int) -> Slide:
-    """The way that stops at each run of results."""
+def _runs(across: Slide) -> Slide:
+    """The way of a run of pixels, which moves on by as many as the results that it gives."""
     step = _RUN + 1 - across.window
     after = across.after + -across.stops % step
-    return Slide(across.size, length, step, 1, across.before, after, -(-across.stops // step))
+    return Slide(across.size, _RUN, step, 1, across.before, after, -(-across.stops // step))
 
 
 def _transformed(images: Array, slides: Sequence[Slide], matrix: _Matrix, pieces: int) -> Array:
@@ -104,7 +106,7 @@ def _transformed(images: Array, slides: Sequence[Slide], matrix: _Matrix, pieces
 def _left_matrices(images: Array, slides: Sequence[Slide], pieces: int) -> Array:
     """By piece and point: a row for each image, stop down and run, and a column for each place down and channel."""
     down, across = slides
-    ways = _line(down.size, down.before, down.after), _runs(across, _RUN)
+    ways = _line(down.size, down.before, down.after), _runs(across)
     values = _transformed(images, ways, _transforms(across.window).of_pixels, pieces)
     ways = down._replace(size=ways[0].stops, before=0, after=0), _line(ways[1].stops)
     matrices = patches(values.reshape(-1, *values.shape[3:]), ways, np)
