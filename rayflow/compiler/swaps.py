@@ -62,7 +62,7 @@ def _split_first(maker: Node, split: Node, uses: Counter[Value]) -> list[Node] |
     if maker.type in ("Add", "AddV2", "BiasAdd"):
         # Each piece's sum can then be fused with what follows.
         matrix, bias = maker.inputs
-        if len(matrix.sizes or ()) == 2 and None not in (bias.sizes or [None]) and matrix.sizes[1:] == bias.sizes:
+        if bias.sizes not in (None, (None,)) and len(sizes := matrix.sizes or ()) == 2 and sizes[1:] == bias.sizes:
             splits = [_split_like(split, maker, value, -1) for value in maker.inputs]
             return splits + [_remade(maker, [each.outputs[at] for each in splits], split.outputs[at]) for at in wanted]
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -49,7 +49,8 @@ def _replace(rows: Array, updates: Array) -> None:
     rows[...] = updates
 
 
-class _Combining(NamedTuple):
+@dataclass(frozen=True)
+class _Combining:
     ufunc: np.ufunc
 
     def __call__(self, rows: Array, updates: Array) -> None:

@@ -61,11 +61,8 @@ def convolve(images: Array, weights: Array, slides: Sequence[Slide], result: Arr
     columns = [result[..., at : whole * step : step, :] for at in range(step)]
     _combine(*columns, *values[..., :whole, :], transforms.to_results)
     if rest:
-        _combine(
-            *[result[..., whole * step + at, :] for at in range(rest)],
-            *values[..., whole, :],
-            _first_rows(across.window, rest),
-        )
+        columns = [result[..., whole * step + at, :] for at in range(rest)]
+        _combine(*columns, *values[..., whole, :], transforms.to_results[:rest])
 
 
 def filter_gradient(images: Array, gradient: Array, slides: Sequence[Slide]) -> Array:
@@ -130,11 +127,6 @@ class _Transforms(NamedTuple):
     to_filter: _Matrix
     to_results: _Matrix
     from_results: _Matrix
-
-
-@functools.cache
-def _first_rows(window: int, count: int) -> _Matrix:
-    return _transforms(window).to_results[:count]
 
 
 @functools.cache

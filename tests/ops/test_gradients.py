@@ -71,6 +71,26 @@ def test_a_loops_weight_gradient_is_one_product_after_it(trips):
     assert depths == [8, 8, 4]  # Forward, backward for the state, and then once for the weights.
 
 
+@pytest.mark.parametrize("trips", [0, 3])
+@pytest.mark.parametrize("add", [tf.add, tf.nn.bias_add])
+def test_a_loops_bias_gradient_is_one_sum_after_it(trips, add):
+    weights, bias, start = tf.constant([[0.5, -1], [1, 0.25]]), tf.constant([0.1, 0.2]), tf.eye(5, 2)
+
+    def layer(x):
+        return tf.tanh(add(x @ weights, bias))
+
+    unrolled = start + 0 * bias
+    for _ in range(trips):
+        unrolled = layer(unrolled)
+    looped = tf.while_loop(lambda i, x: i < trips, lambda i, x: (i + 1, layer(x)), (0, start))[1]
+    firsts = [tf.gradients(y, [bias, weights])[0] for y in (looped, unrolled)]
+    seconds = [tf.gradients(g * g, bias, unconnected_gradients="zero")[0] for g in firsts]
+    with tf.Session() as sess:
+        np.testing.assert_allclose(*sess.run(firsts), rtol=1e-5)
+        np.testing.assert_allclose(*sess.run(seconds), rtol=1e-5)
+    assert any(op.type == "BiasAddGrad" and op._region is None for op in bias.graph.get_operations())
+
+
 def test_the_given_gradient_keeps_its_static_shape():
     x, given = tf.placeholder(tf.float32, [2]), tf.placeholder(tf.float32)
     y = tf.placeholder_with_default(x, None)

@@ -15,7 +15,7 @@ from rayflow.kernels.native.sweeps import Rows, Stores, sweep
 from rayflow.kernels.native.tracing import Symbol, Trace, UnsupportedError, needed_for
 
 Plan: TypeAlias = Callable[[tuple[Any, ...]], Any]
-_Function: TypeAlias = Callable[[Sequence[Any]], Any]
+_Function: TypeAlias = Callable[[Any], Any]
 
 # Between so many trips, a loop goes back to Python to see whether it was cancelled.
 _TRIPS_AT_ONCE = 1_000_000

@@ -167,8 +167,9 @@ def _maker(gradient: Any, region: Region) -> Operation | None:
 def _weight_gradient(gradient: Any, region: Region) -> Operation | None:
     """The op that makes `gradient`, if that is `inputs.T @ errors`. All trips' then add up to one larger product."""
     op = _maker(gradient, region)
-    is_product = op and op.type == "MatMul" and attrs_of(op) == {"transpose_a": True, "transpose_b": False}
-    return op if is_product and op.outputs[0].shape.is_fully_defined() else None
+    if op is None or op.type != "MatMul" or attrs_of(op) != {"transpose_a": True, "transpose_b": False}:
+        return None
+    return op if op.outputs[0].shape.is_fully_defined() else None
 
 
 def _summed_rows(bias: Tensor, gradient: Any, region: Region) -> Tensor | None:
