@@ -74,6 +74,8 @@ _CORE: dict[str, list[Any]] = {
     ],
     "test": [
         names_in(_DEVICES, "gpu_device_name is_built_with_cuda is_gpu_available"),
+        names_in("rayflow.compat.fixtures", "create_local_cluster get_temp_dir"),
+        names_in("rayflow.compat.gradient_checks", "compute_gradient compute_gradient_error"),
         "rayflow.compat.testing",
     ],
     "train.queue_runner": [names_in("rayflow.train", "QueueRunner add_queue_runner start_queue_runners")],

@@ -4,11 +4,8 @@
 
 from __future__ import annotations
 
-import atexit
-import functools
 import random
 import re
-import shutil
 import statistics
 import tempfile
 import threading
@@ -22,49 +19,17 @@ import numpy as np
 from absl.testing import absltest
 
 import rayflow as tf
-from rayflow.compat.gradient_checks import compute_gradient, compute_gradient_error
+from rayflow.compat.fixtures import get_temp_dir
 from rayflow.graph import nest
 
-__all__ = [
-    "Benchmark",
-    "TestCase",
-    "compute_gradient",
-    "compute_gradient_error",
-    "create_local_cluster",
-    "get_temp_dir",
-    "main",
-    "mock",
-]
+__all__ = ["Benchmark", "TestCase", "main", "mock"]
 
 _SEED = 87654321  # The one that TF1's tests get.
-
-
-@functools.cache
-def get_temp_dir() -> str:
-    """A folder for this process's tests, which is deleted when it exits."""
-    folder = tempfile.mkdtemp(prefix="rayflow-test-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 def main(argv: list[str] | None = None) -> None:
     """Run the program's tests, and exit."""
     absltest.main(argv=argv)
-
-
-def create_local_cluster(
-    num_workers: int, num_ps: int, protocol: str = "grpc", worker_config: Any = None, ps_config: Any = None
-) -> tuple[list[Any], list[Any]]:
-    """The workers' and the parameter servers' `tf.train.Server`s, for a new cluster on this machine."""
-    # The addresses only name the cluster. Nothing listens on them.
-    host = f"test-{random.SystemRandom().getrandbits(64):x}"
-    jobs = {"worker": range(num_workers), "ps": range(num_workers, num_workers + num_ps)}
-    cluster = tf.train.ClusterSpec({job: [f"{host}:{port + 1}" for port in jobs[job]] for job in jobs if jobs[job]})
-    workers, servers = (
-        [tf.train.Server(cluster, job, index, protocol, config) for index in range(len(jobs[job]))]
-        for job, config in (("worker", worker_config), ("ps", ps_config))
-    )
-    return workers, servers
 
 
 class _CheckedThread(threading.Thread):

@@ -184,7 +184,7 @@ def test_flags_are_read_without_app_run_and_bad_ones_are_named(rayflow_run):
         import tensorflow as tf
 
         tf.flags.DEFINE_string(flag_name="log_dir", default_value="logs", docstring="Where events go.")
-        tf.flags.DEFINE_integer("steps", 1, "")
+        tf.flags.DEFINE_integer("steps", 1, tf.test.get_temp_dir())
         if "--early" in sys.argv:
             tf.logging.set_verbosity(tf.logging.INFO)
             tf.logging.info("%s %d", tf.flags.FLAGS.log_dir, tf.flags.FLAGS.steps)

@@ -1,0 +1,36 @@
+"""The parts of `tf.test` that programs use outside tests too.
+
+They are kept from `testing.py` because absl's test library defines flags, such as --log_dir, that programs define too.
+"""
+
+import atexit
+import functools
+import random
+import shutil
+import tempfile
+from typing import Any
+
+import rayflow as tf
+
+
+@functools.cache
+def get_temp_dir() -> str:
+    """A folder for this process's tests, which is deleted when it exits."""
+    folder = tempfile.mkdtemp(prefix="rayflow-test-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def create_local_cluster(
+    num_workers: int, num_ps: int, protocol: str = "grpc", worker_config: Any = None, ps_config: Any = None
+) -> tuple[list[Any], list[Any]]:
+    """The workers' and the parameter servers' `tf.train.Server`s, for a new cluster on this machine."""
+    # The addresses only name the cluster. Nothing listens on them.
+    host = f"test-{random.SystemRandom().getrandbits(64):x}"
+    jobs = {"worker": range(num_workers), "ps": range(num_workers, num_workers + num_ps)}
+    cluster = tf.train.ClusterSpec({job: [f"{host}:{port + 1}" for port in jobs[job]] for job in jobs if jobs[job]})
+    workers, servers = (
+        [tf.train.Server(cluster, job, index, protocol, config) for index in range(len(jobs[job]))]
+        for job, config in (("worker", worker_config), ("ps", ps_config))
+    )
+    return workers, servers
