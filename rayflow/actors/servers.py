@@ -26,6 +26,7 @@ from rayflow.actors.heartbeat import BEAT_SECONDS
 from rayflow.actors.host import HostOptions
 from rayflow.actors.step import TICK_SECONDS
 from rayflow.actors.transport import Seat
+from rayflow.graph.cluster import THIS_PROCESS
 from rayflow.graph.devices import DeviceSpec, agree
 
 _log = logging.getLogger("rayflow")
@@ -110,7 +111,8 @@ def _has_cluster() -> bool:
 
 def host(task: Task) -> None:
     """Start a task's actors on this node. They last as long as this process, and one that dies is replaced."""
-    if sum(map(len, task.jobs.values())) > 1 and not _has_cluster():
+    has_peers = sum(map(len, task.jobs.values())) > 1 and not task.address.startswith(THIS_PROCESS)
+    if has_peers and not _has_cluster():
         raise errors.FailedPreconditionError(None, None, f"{task.name} cannot reach the other tasks. {_HOW_TO_START}")
     connection = cluster.keeper.call(lambda: cluster.connect(""))
     actors = [_start(task, device) for device in range(len(task.device_names))]

@@ -5,12 +5,13 @@ They are kept from `testing.py` because absl's test library defines flags, such 
 
 import atexit
 import functools
-import random
+import secrets
 import shutil
 import tempfile
 from typing import Any
 
 import rayflow as tf
+from rayflow.graph.cluster import THIS_PROCESS
 
 
 @functools.cache
@@ -26,7 +27,7 @@ def create_local_cluster(
 ) -> tuple[list[Any], list[Any]]:
     """The workers' and the parameter servers' `tf.train.Server`s, for a new cluster on this machine."""
     # The addresses only name the cluster. Nothing listens on them.
-    host = f"test-{random.SystemRandom().getrandbits(64):x}"
+    host = THIS_PROCESS + secrets.token_hex(8)
     jobs = {"worker": range(num_workers), "ps": range(num_workers, num_workers + num_ps)}
     cluster = tf.train.ClusterSpec({job: [f"{host}:{port + 1}" for port in jobs[job]] for job in jobs if jobs[job]})
     workers, servers = (

@@ -11,6 +11,9 @@ from rayflow.graph.tensors import Operation
 
 __all__ = ["ClusterSpec", "replica_device_setter"]
 
+# Starts the addresses of a cluster whose Servers are all in one process, which a private Ray can serve.
+THIS_PROCESS = "this-process-"
+
 
 class ClusterSpec:
     """The tasks of each job: from a job's name to a list of addresses, or to a dict from task index to address."""

@@ -33,3 +33,13 @@ class TestCaseTest(tf.test.TestCase):
         with self.session():
             self.assertLess(tf.test.compute_gradient_error(x, [2], tf.tanh(x), [2]), 1e-6)
             self.assertGreater(tf.test.compute_gradient_error(x, [2], x + tf.stop_gradient(x), [2]), 0.9)
+
+
+def test_a_local_cluster_needs_no_ray_of_the_users():
+    (worker,), (holder,) = tf.test.create_local_cluster(num_workers=1, num_ps=1)
+    with tf.device("/job:ps"):
+        variable = tf.Variable(2)
+
+    with tf.Session(worker.target) as first, tf.Session(holder.target) as second:
+        first.run(variable.initializer)
+        assert second.run(variable) == 2
