@@ -264,7 +264,7 @@ def _count_above(x):
     return tf.reduce_sum(tf.cast(x > THRESHOLD, tf.int32))
 
 
-def check_program(seed, devices, open_run):
+def check_program(seed, devices, open_run, gpus=0):
     """Compare one program's values, Variables, gradients and second derivatives on the two machines.
 
     `open_run()` gives a function like `Session.run` for the default graph.
@@ -278,6 +278,7 @@ def check_program(seed, devices, open_run):
     expected = [value, slope.sum(), bend.sum(), *(jet.value for jet in evaluator.variables)]
 
     requests = rng.choice([[""], [""] * 3, []]) + [f"/cpu:{index}" for index in range(devices)]
+    requests += [f"/gpu:{index}" for index in range(gpus)]
     options = {"colocate_gradients_with_ops": rng.random() < 0.3, "gate_gradients": rng.random() < 0.2}
     with tf.Graph().as_default(), tf.device(lambda op: op.device or rng.choice(requests)):
         inputs = [tf.placeholder(tf.float64, [rng.choice([2, None])]) for _ in range(INPUTS)]
