@@ -52,7 +52,9 @@ class VariableState(Resource):
 
     def replace(self, value: Array) -> Array:
         """Take a copy of `value`, and return the buffer. The caller holds the lock."""
-        if self._is_exclusive() and self.buffer.shape == value.shape:
+        if isinstance(value, np.generic) and self.xp is np:
+            self.buffer = value  # It cannot change, and arithmetic is quicker on it than on an array.
+        elif self._is_exclusive() and self.buffer.shape == value.shape:
             self.buffer[...] = value
         else:
             self._move_to_copy_of(value)
