@@ -100,7 +100,9 @@ class Builder:
             if called := self._call(node, inputs):
                 # What uses one output takes it directly, so that it does not need the others.
                 with self._graph.control_dependencies([called[1]]):
-                    self._finished(node, self._passing(called[0], name), called[0], named)
+                    op = self._finished(node, self._passing(called[0], name), called[0], named)[0]
+                for tensor in op.outputs:
+                    self._graph.prevent_feeding(tensor)
                 return called[1], called[0]
             try:
                 op = self._op(node, inputs, name, owned)

@@ -203,7 +203,9 @@ class Walk:
             return self._build_last_step(node, guard, inputs, after, region, branches)
         self._record(node, guard, *self._builder.build(node, inputs, after, region))
         if self._stands_for_variable(node, inputs):
-            self._built[node.name].outputs[0] = Value(inputs[0], guard, after)
+            outputs = self._built[node.name].outputs
+            get_default_graph().prevent_feeding(outputs[0].tensor)  # Nothing would see the fed value.
+            outputs[0] = Value(inputs[0], guard, after)
 
     def _record(self, node: Node, guard: Guard, op: Operation, outputs: Sequence[Tensor]) -> None:
         self._built[node.name] = _Built([Value(tensor, guard) for tensor in outputs], guard, (op,))

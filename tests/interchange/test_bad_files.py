@@ -150,6 +150,14 @@ def test_a_downloaded_folder_is_restored_and_saved_into_without_harm(tmp_path):
         tf.train.load_variable(path, "conv/kernels")
 
 
+@pytest.mark.parametrize("name", ["model.meta", "model.pb", "model.index", "model.ckpt", "checkpoint"])
+def test_an_oversized_file_is_refused_by_name(tmp_path, name):
+    with open(tmp_path / name, "wb") as file:
+        file.truncate(3 << 30)
+    with pytest.raises(tf.errors.DataLossError, match=name):
+        describe(tmp_path if name == "checkpoint" else tmp_path / name)
+
+
 def damaged(content, rng):
     if rng.random() < 0.25:
         return content[: rng.randrange(len(content))]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import io
 from typing import Any
 
 from google.protobuf import text_format
+
+_SNIFFED = 4096
 
 
 def encoding_of(content: bytes) -> str:
@@ -16,6 +19,11 @@ def encoding_of(content: bytes) -> str:
 def parse_text(content: bytes, message: Any) -> Any:
     """`message`, filled in. A ValueError says where the text is wrong."""
     try:
-        return text_format.MergeLines(content.decode(encoding_of(content)).replace("\r\n", "\n").replace("\r", "\n").split("\n"), message)
+        # Line by line, so that a large file of another kind is given up at its start.
+        text = io.TextIOWrapper(io.BytesIO(content), encoding_of(content))
+        if "\0" in text.read(_SNIFFED):
+            raise ValueError("it is not text")
+        text.seek(0)
+        return text_format.MergeLines(text, message)
     except (text_format.ParseError, RecursionError) as error:
         raise ValueError(f"{error!s:.300}") from None

@@ -139,3 +139,16 @@ def _round(x: Tensor, *, min: float, max: float, num_bits: int, narrow_range: bo
 @translates("StaticRegexReplace")
 def _replace(strings: Tensor, *, pattern: str, rewrite: str, replace_global: bool) -> Tensor:
     return text.regex_replace(strings, pattern, rewrite, replace_global)
+
+
+@translates("LSTMBlockCell")
+def _lstm_step(*inputs: Tensor, forget_bias: float, cell_clip: float, use_peephole: bool) -> list[Tensor]:
+    x, cell, hidden, weights, *peepholes, bias = inputs
+    into, new, forget, out = array.split(math.matmul(array.concat([x, hidden], 1), weights) + bias, 4, 1)
+    if use_peephole:
+        into, forget = into + cell * peepholes[0], forget + cell * peepholes[1]
+    into, new, forget = math.sigmoid(into), math.tanh(new), math.sigmoid(forget + forget_bias)
+    cell = new * into + cell * forget
+    cell = math.clip_by_value(cell, -cell_clip, cell_clip) if cell_clip > 0 else cell
+    out, squashed = math.sigmoid(out + cell * peepholes[2] if use_peephole else out), math.tanh(cell)
+    return [into, cell, forget, out, new, squashed, squashed * out]

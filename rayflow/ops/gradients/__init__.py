@@ -1,6 +1,14 @@
 """Gradients, as a transformation of the graph."""
 
-from rayflow.ops.gradients.custom import custom_gradient, identity_n
+from rayflow.ops.gradients.custom import custom_gradient, grad_pass_through, identity_n
 from rayflow.ops.gradients.derivatives import AggregationMethod, UnconnectedGradients, gradients, hessians
 
-__all__ = ["AggregationMethod", "UnconnectedGradients", "custom_gradient", "gradients", "hessians", "identity_n"]
+__all__ = [
+    "AggregationMethod",
+    "UnconnectedGradients",
+    "custom_gradient",
+    "grad_pass_through",
+    "gradients",
+    "hessians",
+    "identity_n",
+]

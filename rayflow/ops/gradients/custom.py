@@ -29,6 +29,15 @@ def identity_n(input: Any, name: str | None = None) -> list[Any]:
     return list(make_op("IdentityN", *input, name=name).outputs)
 
 
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, with the gradient of the identity."""
+    return custom_gradient(lambda *args: (f(*args), lambda *gradients, variables=None: _passed(gradients, variables)))
+
+
+def _passed(gradients: Any, variables: Any) -> Any:
+    return gradients if variables is None else (gradients, [None] * len(variables))
+
+
 def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """A decorator for a function or method that returns `(result, grad_fn)`, whose `grad_fn` replaces its derivative.
 

@@ -261,3 +261,6 @@ def ignore_errors(tf, session):
         (tf.data.experimental.Counter(5, -2), numbers.apply(tf.data.experimental.ignore_errors()))
     )
     return drained(tf, session, counted)
+
+
+op("gradient_passed_through", lambda tf, x: tf.grad_pass_through(tf.round)(x * 3), rand(3))
