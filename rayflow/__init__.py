@@ -49,6 +49,7 @@ __getattr__, __dir__ = _lazy.serve(
             "decode_base64 decode_compressed encode_base64 print regex_replace string_strip string_to_hash_bucket "
             "string_to_hash_bucket_fast timestamp",
         ),
+        **_lazy.names_in("rayflow.ops.serializing", "parse_tensor serialize_tensor"),
         **_lazy.names_in("rayflow.ops.sampling", "random_gamma random_poisson"),
         **_lazy.names_in(
             "rayflow.ops.quantization",

@@ -48,7 +48,10 @@ _CORE: dict[str, list[Any]] = {
         renamed_in(_GFILE, GFile="GFile", FastGFile="GFile", Open="GFile"),
         "rayflow.compat.old_gfile",
     ],
-    "io": [names_in("rayflow.train", "write_graph"), names_in(_TEXT, "decode_base64 decode_compressed encode_base64")],
+    "io": [
+        names_in("rayflow.train", "write_graph"),
+        names_in("rayflow", "decode_base64 decode_compressed encode_base64 parse_tensor serialize_tensor"),
+    ],
     "io.gfile": [
         names_in(_GFILE, "GFile copy exists glob isdir join listdir makedirs mkdir remove rename rmtree stat walk")
     ],

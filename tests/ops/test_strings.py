@@ -51,3 +51,8 @@ def test_a_sparse_placeholder_keeps_its_static_shape_and_takes_a_fetched_value()
     dense = tf.sparse_tensor_to_dense(x, "?")
     assert dense.shape.as_list() == [None, 2]
     assert run(dense, {x: run(tf.string_split(["a b", "c"]))}).tolist() == [[b"a", b"b"], [b"c", b"?"]]
+
+
+def test_print_shows_tensors_among_other_values(capsys):
+    tf.Session().run(tf.print("sum:", {"x": tf.range(9)}, 1.5, tf.constant("text"), summarize=2))
+    assert capsys.readouterr().err == "sum: {'x': [0 1 ... 7 8]} 1.5 text\n"

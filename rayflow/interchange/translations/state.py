@@ -8,7 +8,7 @@ from rayflow.graph.registry import OP_DEFS
 from rayflow.graph.tensors import Tensor
 from rayflow.interchange.signatures import signature_of
 from rayflow.interchange.translations.table import RENAMED, translate_each, translates
-from rayflow.ops import array, lookup  # noqa: F401
+from rayflow.ops import array, lookup, serializing  # noqa: F401
 
 RENAMED |= {
     "AssignAddVariableOp": "AssignAdd",

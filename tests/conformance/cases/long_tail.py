@@ -264,3 +264,8 @@ def ignore_errors(tf, session):
 
 
 op("gradient_passed_through", lambda tf, x: tf.grad_pass_through(tf.round)(x * 3), rand(3))
+values(
+    "serialized_tensors",
+    lambda tf, x: [tf.serialize_tensor(x), tf.parse_tensor(tf.serialize_tensor(TEXTS), tf.string)],
+    rand(2, 2),
+)
