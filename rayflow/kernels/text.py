@@ -27,6 +27,7 @@ _CLASSES = {
     "[:space:]": r"\s",
     "[:upper:]": "A-Z",
 }
+_DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {"": bytes, "GZIP": gzip.decompress, "ZLIB": zlib.decompress}
 
 
 def _text(data: bytes) -> str:
@@ -91,7 +92,7 @@ def encode_base64(strings: Array, *, pad: bool) -> Array:
 @kernel("DecodeCompressed")
 def decompress(strings: Array, *, compression_type: str) -> Array:
     try:
-        return each({"": bytes, "GZIP": gzip.decompress, "ZLIB": zlib.decompress}[compression_type], strings)
+        return each(_DECOMPRESSORS[compression_type], strings)
     except (EOFError, OSError, zlib.error) as error:
         raise ValueError(f"A string is not {compression_type} data: {error}.") from None
 

@@ -185,7 +185,7 @@ class HasherSpec(NamedTuple):
 
 
 FastHashSpec = HasherSpec("fasthash", None)
-_HASHES = {"fasthash": string_to_hash_bucket_fast, "legacy": string_to_hash_bucket}
+_HASHES: dict[str, Callable[..., Tensor]] = {"fasthash": string_to_hash_bucket_fast, "legacy": string_to_hash_bucket}
 
 
 class IdTableWithHashBuckets:

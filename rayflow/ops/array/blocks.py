@@ -87,14 +87,14 @@ def _batched_shape(x: Tensor, block_shape: Tensor, borders: Tensor, to_batch: bo
 define_op(
     "SpaceToBatchND",
     "T index index",
-    shape=lambda *inputs: _batched_shape(*inputs, to_batch=True),
+    shape=lambda x, blocks, borders: _batched_shape(x, blocks, borders, to_batch=True),
     gradient=lambda op, g: [make("BatchToSpaceND", g, *op.inputs[1:]), None, None],
     samples=[Sample((2, 3, 3, 2), [2, 3], [[1, 0], [0, 0]])],
 )
 define_op(
     "BatchToSpaceND",
     "T index index",
-    shape=lambda *inputs: _batched_shape(*inputs, to_batch=False),
+    shape=lambda x, blocks, borders: _batched_shape(x, blocks, borders, to_batch=False),
     gradient=lambda op, g: [make("SpaceToBatchND", g, *op.inputs[1:]), None, None],
     samples=[Sample((4, 2, 3), [2], [[0, 1]])],
 )

@@ -108,7 +108,8 @@ def _solution_shape(matrix: Tensor, rhs: Tensor, **attrs: Any) -> Sizes:
 
 def _solve_gradient(op: Operation, g: Tensor) -> list[Tensor]:
     (matrix, rhs), x, attrs = op.inputs, op.outputs[0], attrs_of(op)
-    for_rhs = make(op.type, matrix, g, **attrs | {"adjoint": not attrs["adjoint"]})
+    transposed: dict[str, Any] = attrs | {"adjoint": not attrs["adjoint"]}
+    for_rhs = make(op.type, matrix, g, **transposed)
     for_matrix = -(matmul(x, for_rhs, adjoint_b=True) if attrs["adjoint"] else matmul(for_rhs, x, adjoint_b=True))
     if "lower" in attrs:
         for_matrix = array.matrix_band_part(for_matrix, *((-1, 0) if attrs["lower"] else (0, -1)))

@@ -93,8 +93,9 @@ def define_convolution(
         images, _, incoming = op.inputs
         return [images_gradient(op, images, g, incoming), None, make(forward, images, g, **attrs_of(op))]
 
-    tried = [
-        (*each.inputs, _convolved_sizes(*each.inputs[:2], depthwise, **each.attrs), each.attrs) for each in samples
+    tried: list[Any] = [
+        (*each.inputs, _convolved_sizes(each.inputs[0], each.inputs[1], depthwise, **each.attrs), each.attrs)
+        for each in samples
     ]
     shared: dict[str, Any] = {"types": dtypes.FLOATS, "costly": True}
     define_op(

@@ -62,7 +62,7 @@ def weighted_moments(
 
         def average(values: Tensor, keep: bool) -> Tensor:
             return math.div_no_nan(
-                *[math.reduce_sum(each, axes, keepdims=keep) for each in (weights * values, weights)]
+                math.reduce_sum(weights * values, axes, keepdims=keep), math.reduce_sum(weights, axes, keepdims=keep)
             )
 
         mean = average(wide, True)

@@ -241,5 +241,5 @@ def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, nam
     """A sparse identity matrix."""
     with name_scope(name, "eye", [num_rows, num_columns]):
         sizes = [as_int64(num_rows), as_int64(num_rows if num_columns is None else num_columns)]
-        places = math.range(math.minimum(*sizes))
+        places = math.range(math.minimum(sizes[0], sizes[1]))
         return SparseTensor(array.stack([places, places], 1), array.ones_like(places, dtype), sizes)
