@@ -179,7 +179,9 @@ class SingleFiles:
     def read(self, wanted: Sequence[int]) -> dict[int, np.ndarray]:
         """Some arrays, verified, by their places among the records."""
         values: dict[int, np.ndarray] = {}
-        for name, places in itertools.groupby(sorted(wanted, key=self._places.__getitem__), lambda at: self._places[at][0]):
+        for name, places in itertools.groupby(
+            sorted(wanted, key=self._places.__getitem__), lambda at: self._places[at][0]
+        ):
             values |= _parsed(self._folder, name, partial(self._read_file, list(places)))
         return values
 
@@ -190,7 +192,9 @@ class SingleFiles:
             entry = messages.SingleFileEntry.FromString(table.get(self._places[at][1]) or b"")
             elements = tensor_protos.elements_in(entry.saved.data, record.dtype)
             if elements.size != math.prod(record.shape):
-                raise ValueError(f"it has {elements.size:,} elements for a part of {record.name} of shape {record.shape}")
+                raise ValueError(
+                    f"it has {elements.size:,} elements for a part of {record.name} of shape {record.shape}"
+                )
             values[at] = np.require(elements.reshape(record.shape), requirements="W")
         return values
 

@@ -47,7 +47,9 @@ class Table:
         index = list(self._entries(_extent(footer[varint(footer, varint(footer, 0)[1])[1] :])))
         self._last_keys = [key for key, _ in index]
         self._extents = [_extent(handle) for _, handle in index]
-        if any(start + size > after for (start, size), (after, _) in zip(self._extents, self._extents[1:], strict=False)):
+        if any(
+            start + size > after for (start, size), (after, _) in zip(self._extents, self._extents[1:], strict=False)
+        ):
             raise ValueError("its blocks overlap")
         self._opened: tuple[int, dict[bytes, bytes]] = (-1, {})
 
@@ -90,7 +92,9 @@ class Table:
             self._entries_left -= 1
             self._key_bytes_left -= shared + own
             if min(self._entries_left, self._key_bytes_left) < 0:
-                raise ValueError(f"it has over {MAX_ENTRIES:,} entries, or their names have over {_MAX_KEY_BYTES:,} bytes")
+                raise ValueError(
+                    f"it has over {MAX_ENTRIES:,} entries, or their names have over {_MAX_KEY_BYTES:,} bytes"
+                )
             key = key[:shared] + block[at : at + own]
             at += own + size
             yield key, block[at - size : at]
