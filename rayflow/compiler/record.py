@@ -66,17 +66,19 @@ def _split(nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
 
 def _replay(node: Node) -> Replay | None:
     kernel = KERNELS.get((node.type, node.device_type))
-    return kernel and kernel.replay
+    return kernel.replay if kernel and _is_numeric(node) else None
+
+
+def _is_numeric(node: Node) -> bool:
+    return all(value.dtype in dtypes.NUMBERS or value.dtype is dtypes.bool for value in (*node.inputs, *node.outputs))
 
 
 def _follows_from_shapes(node: Node) -> bool:
     """Whether a pure node of the host's gives the same for as long as the shapes and its host's inputs stay."""
-    if node.device_type != "CPU" or node.type == "_ToHost":
-        return False
-    if node.type in MEASURES or node.type == "NoOp":
-        return True
     kernel = KERNELS.get((node.type, "CPU"))
-    return not (kernel and kernel.from_user) and all(value.dtype is not dtypes.string for value in node.inputs)
+    if node.device_type != "CPU" or node.type == "_ToHost" or (kernel and kernel.from_user):
+        return False
+    return _is_numeric(node)
 
 
 def _brings_in(node: Node) -> bool:

@@ -27,7 +27,7 @@ def poisson_quantile(rate: Array, chance: Array) -> Array:
     return np.where(rate == 0, 0, np.where(pdtr(below, rate) >= chance, below, above))
 
 
-class _FromSeed:
+class FromSeed:
     """In place of a `RandomStream`, one that always starts at the same place."""
 
     def __init__(self, seed: Array) -> None:
@@ -40,7 +40,7 @@ class _FromSeed:
 
 
 def _source(seed: Array) -> dict[str, Any]:
-    return {"stream": _FromSeed(seed), "step": None}
+    return {"stream": FromSeed(seed), "step": None}
 
 
 kernel("StatelessRandomUniform")(lambda shape, seed, *, dtype: random.uniform(shape, dtype=dtype, **_source(seed)))

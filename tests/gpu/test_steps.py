@@ -152,6 +152,21 @@ def test_uniform_values_have_the_cpus_bits(dtype):
     assert_all_close(trained(drawn, [{}] * 2), trained(drawn, [{}] * 2, NO_GPU), 0)
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: tf.random_normal([5, 3], seed=1),
+        lambda: tf.truncated_normal([5, 3], seed=1),
+        lambda: tf.multinomial(tf.ones([2, 3]), 4, seed=1),
+        lambda: tf.random_shuffle(tf.range(9.0), seed=1),
+        lambda: tf.random.stateless_normal([5], tf.random_uniform([2], 0, 9, tf.int32, seed=1)),
+    ],
+)
+def test_other_draws_agree_with_the_cpus(draw):
+    drawn = draw()
+    assert_all_close(trained(drawn, [{}] * 2), trained(drawn, [{}] * 2, NO_GPU), 1e-5)
+
+
 def test_a_fused_kernel_treats_special_values_as_the_cpu_does(counts):
     special = [0.0, -0.0, 1.0, -2.5, np.inf, -np.inf, np.nan]
     x, y = tf.placeholder(tf.float32, [7, 1]), tf.placeholder(tf.float32, [7, 7])

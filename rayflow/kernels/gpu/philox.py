@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rayflow.kernels.gpu.fusion import cuda_kernel
-from rayflow.kernels.registry import Array, StepContext
+from rayflow.kernels.registry import KERNELS, Array, StepContext
+from rayflow.kernels.sampling import FromSeed
 from rayflow.kernels.streams import RandomStream
 
 # Philox4x64-10, of Salmon, Moraes, Dror and Shaw (2011). NumPy counts up before it makes a block of four words.
@@ -41,7 +42,9 @@ class _Generator:
 
     def __init__(self, generator: np.random.Generator) -> None:
         self._philox: Any = generator.bit_generator
-        self.advance = self._philox.advance
+
+    def advance(self, blocks: int) -> None:
+        self._philox.advance(blocks)
 
     @property
     def bit_generator(self) -> _Generator:
@@ -62,7 +65,7 @@ class _Generator:
 
 
 class _Stream:
-    def __init__(self, stream: RandomStream) -> None:
+    def __init__(self, stream: Any) -> None:
         self._stream = stream
 
     def next(self, step: StepContext) -> _Generator:
@@ -75,3 +78,14 @@ class _Stream:
 def draw_on_card(kernel: Callable[..., Array], *inputs: Array, stream: RandomStream, **options: Any) -> Array:
     """Call the CPU's kernel of a random op, with the card's generator."""
     return kernel(*inputs, stream=_Stream(stream), **options)
+
+
+def stateless(op_type: str) -> Callable[..., Array]:
+    """The kernel for the stateless form of a random op. Its seed follows the inputs that give the shape."""
+    draw, at = KERNELS[op_type, "CPU"], 2 if op_type == "Multinomial" else 1
+
+    def run(*inputs: Array, attrs: dict[str, Any]) -> Array:
+        options = attrs | {"stream": _Stream(FromSeed(inputs[at])), "step": None}
+        return draw.function(*inputs[:at], *inputs[at + 1 :], **{key: options[key] for key in draw.keywords})
+
+    return run

@@ -13,7 +13,7 @@ import numpy as np
 from rayflow.kernels import fourier, imported, optimizers, parts, patches, resizing  # noqa: F401
 from rayflow.kernels.gpu import own
 from rayflow.kernels.gpu.fusion import FusedKernel
-from rayflow.kernels.gpu.philox import draw_on_card
+from rayflow.kernels.gpu.philox import draw_on_card, stateless
 from rayflow.kernels.gpu.recordings import RecordedStep, between_graphs
 from rayflow.kernels.registry import KERNELS, Replay, kernel, share_kernels
 
@@ -135,6 +135,11 @@ _add("RandomStandardNormal RandomUniform TruncatedNormal", BETWEEN, [0], through
 _add("RandomUniformInt", BETWEEN, [0, 1, 2], through=draw_on_card)
 _add("Multinomial", BETWEEN, [1], through=draw_on_card)
 _add("RandomShuffle", BETWEEN, through=draw_on_card)
+_add("StatelessRandomUniform", BETWEEN, [0, 1], stateless("RandomUniform"))
+_add("StatelessRandomNormal", BETWEEN, [0, 1], stateless("RandomStandardNormal"))
+_add("StatelessTruncatedNormal", BETWEEN, [0, 1], stateless("TruncatedNormal"))
+_add("StatelessRandomUniformInt", BETWEEN, [0, 1, 2, 3], stateless("RandomUniformInt"))
+_add("StatelessMultinomial", BETWEEN, [1, 2], stateless("Multinomial"))
 
 # Variables. Ftrl and ProximalAdagrad check their settings, and so have to hear from the card.
 _add("Assign AssignAdd AssignSub ReadVariableOp", CAPTURED)
