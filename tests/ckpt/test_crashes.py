@@ -35,7 +35,9 @@ def assert_sweeping_leaves_whole_checkpoints_alone(folder, monkeypatch):
     writing.sweep(str(folder))
     names = storage.open_folder(folder).files()
     steps = [restored_step(f"{folder}/{name.removesuffix('.rayflow')}") for name in names if name.endswith(".rayflow")]
-    assert len(names) == 5 * len(steps) + 1  # An index and four shards each, and the list.
+    graphs = [name for name in names if name.endswith(".meta")]  # Each is written once its checkpoint is whole.
+    assert all(name.removesuffix(".meta") + ".rayflow" in names for name in graphs)
+    assert len(names) - len(graphs) == 5 * len(steps) + 1  # An index and four shards each, and the list.
 
 
 def test_a_killed_save_leaves_the_latest_checkpoint_whole(folder, monkeypatch, kills=3):

@@ -33,7 +33,7 @@ def test_devices_write_their_own_shards_if_they_see_the_folder(sess, tmp_path, m
     saver = tf.train.Saver()
     path = saver.save(sess, f"{folder}/model")
     assert sum(name.endswith(".safetensors") for name in by_driver) == (0 if visible else 2)
-    assert len(storage.open_folder(folder).files()) == 4  # Two shards, the index and the list.
+    assert len(storage.open_folder(folder).files()) == 5  # Two shards, the index, the graph and the list.
     sess.run([variable.assign([9, 9]) for variable in tf.global_variables()])
     saver.restore(sess, path)
     assert [value.tolist() for value in sess.run(tf.global_variables())] == saved_values(path) == [[0, 5], [1, 5]]
