@@ -68,14 +68,14 @@ def discard(save: Save, numbers: Iterable[int]) -> None:
 
 
 def remove(prefix: str, graph_suffix: str = "meta") -> None:
-    """Delete a checkpoint, index first. If that is damaged, its shards are left for `sweep`."""
+    """Delete a checkpoint, its index before its shards. If that is damaged, those are left for `sweep`."""
     path, name = storage.split(prefix)
     folder = storage.open_folder(path)
     index = _index_if_readable(folder, name)
+    graph_files.remove(prefix, graph_suffix)  # No sweep would find it once the index has gone.
     folder.remove(name + INDEX_SUFFIX)
     if index:
         discard(index.save, [shard.number for shard in index.shards])
-    graph_files.remove(prefix, graph_suffix)
 
 
 def drop_third_sections(prefixes: Iterable[str]) -> None:
