@@ -17,7 +17,7 @@ from rayflow.kernels.products import multiply
 from rayflow.kernels.registry import Array, kernel
 
 # Images go through in groups whose rows hold about this many elements, which bounds the memory for a copy of them.
-_GROUP_ELEMENTS = 6 << 20
+_GROUP_ELEMENTS = 12 << 20
 # The gradient of a filter up to this size is too small to share out, so threads take some images each.
 _SMALL_FILTER = 1 << 14
 _MAX_PIECES = 8

@@ -26,7 +26,7 @@ _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
 _RUN = len(_POINTS) + 1
 _MIN_MULTIPLICATIONS = 30_000_000
 # The transforms cost about as much as this many multiplications, for each channel of a transformed pixel.
-_COST_OF_A_TRANSFORM = 30
+_COST_OF_A_TRANSFORM = 45
 # A smaller saving is not worth the lost digit.
 _MAX_RELATIVE_COST = 0.85
 _MAX_PIECES = 8
