@@ -134,7 +134,7 @@ class Inbox:
             except FileNotFoundError:  # Its sender has died, and that ends the step.
                 continue
             if type(packed) is int:
-                _, header, packed = marshal.loads(segment.take(header, "B", packed))
+                _, header, packed = marshal.loads(segment.take(header, "B", packed).data)
             messages.append((header, [_unpacked(item, segment) for item in packed]))
         return messages
 
