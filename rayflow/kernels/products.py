@@ -11,6 +11,8 @@ from rayflow.kernels.precision import is_half
 from rayflow.kernels.registry import Array, kernel
 
 _FEW_ROWS = 64
+_MIN_ROWS_FOR_HALVES = 16
+_CACHED_ELEMENTS = 1 << 16
 # With fewer multiplications than this, looking for a compiled form costs more than it could save.
 _SMALL = 100_000
 
@@ -37,11 +39,26 @@ def multiply(left: Array, right: Array, result: Array, split: int, transposed: b
         np.matmul(left, right, result)
 
 
+def _suits_halves(a: Array, b: Array) -> bool:
+    """Whether to sum each half of the inner axis apart, as for a small batch times tall weights.
+
+    Threads then share out the weights by rows, as an optimizer's update does, and those stay in one core's cache.
+    """
+    (depth, columns), rows = b.shape, len(a)
+    if depth < max(2 * rows, columns) or depth % 2 or rows < _MIN_ROWS_FOR_HALVES:
+        return False
+    return rows * columns <= _CACHED_ELEMENTS <= b.size and isinstance(b, np.ndarray) and b.flags.c_contiguous
+
+
 def _product(a: Array, b: Array) -> Array:
     if is_half(a.dtype):
         return (a.astype(np.float32) @ b.astype(np.float32)).astype(a.dtype)
     if a.size * b.shape[-1] < _SMALL or a.shape[:-2] != b.shape[:-2]:
         return a @ b
+    if b.ndim == 2 and _suits_halves(a, b):
+        halves = np.empty((2, len(a), b.shape[1]), a.dtype)
+        multiply(a.reshape(len(a), 2, -1).swapaxes(0, 1), b.reshape(2, -1, b.shape[1]), halves, 2, False)
+        return halves[0] + halves[1]
     result = np.empty((*a.shape[:-1], b.shape[-1]), a.dtype, like=a)
     multiply(a, b, result, a.ndim - 1, False)
     return result

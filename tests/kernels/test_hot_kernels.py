@@ -83,6 +83,14 @@ def test_a_product_that_blas_sums_in_another_order_stays_with_blas():
             matching.matched(by_blas, arguments)
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_product_in_halves_of_the_inner_axis(check, transposed):
+    a, b = normal(np.random.default_rng(0), 40, 602), normal(np.random.default_rng(1), 602, 130)
+    assert products._suits_halves(a, b)
+    (got,) = check(lambda x, y: [tf.matmul(x, y, transposed)], a.T.copy() if transposed else a, b)
+    np.testing.assert_allclose(got, a @ b, atol=1e-3)
+
+
 def test_a_matrix_times_its_own_transpose(check):
     a, b = (normal(np.random.default_rng(seed), 128, 700) for seed in range(2))
     check(lambda x, y: [tf.matmul(x, y, transpose_b=True), tf.matmul(x, x, transpose_b=True)], a, b)
