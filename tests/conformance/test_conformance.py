@@ -4,15 +4,24 @@ import json
 import os
 import runpy
 from pathlib import Path
+from unittest import mock
 
 import kit
 import pytest
 from run import difference, observe
 
 import rayflow as tf
+from rayflow.graph.registry import USER_GRADIENTS
 
 HERE = Path(__file__).parent
 ACTORS = 3
+
+
+@pytest.fixture(autouse=True)
+def forget_registered_gradients():
+    """Some cases register one, and each case runs more than once in this process."""
+    with mock.patch.dict(USER_GRADIENTS):
+        yield
 
 
 def cases(scattered):

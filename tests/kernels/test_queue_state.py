@@ -133,7 +133,7 @@ def test_reads_that_share_a_reader_wait_for_one_file_name(tmp_path):
     (tmp_path / "file").write_bytes(b"a\nb\n")
     names = ops.fifo_queue(name="q", component_types=[object], shapes=[()], capacity=1)
     reader = readers.TextLineReader(skip_header_lines=0)
-    (cancelled, _), (second, _), (third, _) = (blocked(readers.read(reader, names)) for _ in range(3))
+    (cancelled, _), (second, _), (third, _) = (blocked(readers.read(reader, names, local_only=False)) for _ in range(3))
     cancelled.close()
     blocked(second), blocked(third)
     done(ops.enqueue(names, np.array(bytes(tmp_path / "file"), object)))
