@@ -213,6 +213,9 @@ def main() -> int:
                 f"fault {number:3} {kind:8} going again after {seconds:5.2f} s, at step {attacked.losses[-1][0]}",
                 flush=True,
             )
+        # A new driver starts from a checkpoint, and must make up the lost steps for all losses to be compared.
+        while attacked.losses[-1][0] < max(attacked.losses)[0]:
+            attacked.await_event("loss")
         assert attacked.process.stdin is not None
         attacked.process.stdin.close()
         attacked_weights = attacked.await_event("weights")
