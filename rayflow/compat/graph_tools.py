@@ -12,32 +12,6 @@ from rayflow.graph.defaults import graph_of
 from rayflow.graph.tensors import is_variable
 
 
-@dataclass(frozen=True, init=False)
-class TensorSpec:
-    """A tensor's shape and dtype."""
-
-    shape: tf.TensorShape
-    dtype: tf.DType
-    name: str | None
-
-    def __init__(self, shape: Any, dtype: Any = tf.float32, name: str | None = None) -> None:
-        vars(self).update(shape=tf.TensorShape(shape), dtype=tf.as_dtype(dtype), name=name)
-
-    @classmethod
-    def from_tensor(cls, tensor: Any, name: str | None = None) -> TensorSpec:
-        """What describes `tensor`."""
-        return cls(tensor.shape, tensor.dtype, name or tensor.op.name)
-
-    @classmethod
-    def from_spec(cls, spec: TensorSpec, name: str | None = None) -> TensorSpec:
-        """A copy, with another name if one is given."""
-        return cls(spec.shape, spec.dtype, name or spec.name)
-
-    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
-        """Whether both could describe one value."""
-        return self.dtype == spec_or_tensor.dtype and self.shape.is_compatible_with(spec_or_tensor.shape)
-
-
 def numpy_function(func: Callable[..., Any], inp: Sequence[Any], Tout: Any, name: str | None = None) -> Any:  # noqa: N803
     """A stateful `tf.py_func`."""
     return tf.py_func(func, inp, Tout, name=name)

@@ -39,7 +39,7 @@ PARTS: list[dict[str, list[Any]]] = [
             names_in(_TOOLS, "as_shape matrix scalar unknown_shape vector"),
             renamed_in("rayflow", as_dimension="Dimension"),
         ],
-        "python.framework.tensor_spec": [names_in(_TOOLS, "TensorSpec")],
+        "python.framework.tensor_spec": [names_in("rayflow", "TensorSpec")],
         "python.framework.tensor_util": [
             names_in("rayflow", "is_tensor make_tensor_proto"),
             renamed_in("rayflow", MakeNdarray="make_ndarray", constant_value="get_static_value"),

@@ -5,6 +5,7 @@ from rayflow.data.dataset import Dataset, make_initializable_iterator, make_one_
 from rayflow.data.experimental import AUTOTUNE
 from rayflow.data.files import FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
 from rayflow.data.iterator import Iterator
+from rayflow.data.options import Options
 from rayflow.data.structure import get_output_classes, get_output_shapes, get_output_types
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Dataset",
     "FixedLengthRecordDataset",
     "Iterator",
+    "Options",
     "TFRecordDataset",
     "TextLineDataset",
     "experimental",

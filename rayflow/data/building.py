@@ -8,6 +8,7 @@ from typing import Any
 
 from rayflow.data import vectorizing
 from rayflow.data.copying import Copier
+from rayflow.data.options import Options
 from rayflow.graph import dtypes
 from rayflow.graph.defaults import get_default_graph
 from rayflow.graph.graph import Graph, users_line
@@ -38,6 +39,11 @@ _INPUTS = {
     "PaddedBatchDatasetV2": "resource int64 any* bool",
     "UnbatchDataset": "resource",
     "_WindowsDataset": "resource",
+    "_SlidingWindowsDataset": "resource int64 int64 int64 bool",
+    "ScanDataset": "resource any*",
+    "TakeWhileDataset": "resource",
+    "UniqueDataset": "resource",
+    "DirectedInterleaveDataset": "resource resource*",
     "IgnoreErrorsDataset": "resource",
     "ShuffleDataset": "resource int64 int64*",
     "RepeatDataset": "resource int64",
@@ -64,9 +70,13 @@ class Recipe:
     function: Region | None = None
     graph: Graph = field(default_factory=get_default_graph)
     origin: tuple[str, int] = field(default_factory=users_line)
+    # Those given to it and to its inputs.
+    options: tuple[Options, ...] = ()
 
     def __post_init__(self) -> None:
         self.depth: int = 1 + max((item.depth for item in self.inputs if isinstance(item, Recipe)), default=0)
+        inherited = [given for item in self.inputs if isinstance(item, Recipe) for given in item.options]
+        self.options = tuple({id(given): given for given in (*inherited, *self.options)}.values())
         if self.depth > MAX_DEPTH:
             raise ValueError(
                 f"A dataset may have {MAX_DEPTH} transformations in a row, and this has more. "

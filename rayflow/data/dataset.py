@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -9,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.data import iterator, structure
+from rayflow.data import iterator, structure, windows
 from rayflow.data.building import Builder, Recipe
 from rayflow.data.generators import GeneratorSource
+from rayflow.data.options import Options
 from rayflow.data.structure import Component, HasElements, Structure
 from rayflow.graph import dtypes, nest, shapes
 from rayflow.graph.defaults import get_default_graph, name_scope
@@ -143,10 +145,7 @@ class Dataset(HasElements):
 
     def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
         """The elements for which `predicate` gives True."""
-        function, verdict = self._trace(predicate, _as_element)
-        if verdict not in (Component(dtypes.bool, ()), Component(dtypes.bool, None)):
-            raise ValueError(f"A filter's predicate must give one tf.bool, but gives {verdict}.")
-        return self._then("FilterDataset", name, function=function)
+        return self._then("FilterDataset", name, function=self._trace_predicate(predicate))
 
     def flat_map(self, map_func: Callable[..., Dataset], name: str | None = None) -> Dataset:
         """The elements of the dataset that `map_func` gives for each element, one dataset after the other."""
@@ -175,6 +174,34 @@ class Dataset(HasElements):
             return self._then("InterleaveDataset", name, *inputs, element=element, function=function)
         inputs.append(scalar("num_parallel_calls", num_parallel_calls))
         return self._then("ParallelInterleaveDatasetV2", name, *inputs, element=element, function=function)
+
+    def reduce(self, initial_state: Any, reduce_func: Callable[[Any, Any], Any], name: str | None = None) -> Any:
+        """Tensors for the state after `state = reduce_func(state, element)` for each element."""
+        with name_scope(name, "ReduceDataset"):
+            states = self._scan(initial_state, lambda state, element: (reduce_func(state, element),) * 2)
+            return iterator.last_element(Dataset.from_tensors(initial_state).concatenate(states))
+
+    def _scan(self, initial_state: Any, scan_func: Callable[[Any, Any], Any]) -> Dataset:
+        state, initial = structure.taken_apart(initial_state)
+
+        def convert(result: Any) -> tuple[Structure, list[Tensor]]:
+            if not isinstance(result, (tuple, list)) or len(result) != 2:
+                raise TypeError(f"scan_func must return a pair of the new state and an element, not {result!r}.")
+            return structure.taken_apart(tuple(result))
+
+        # The function may change the state's shapes, and is traced again until they hold for every element.
+        while True:
+            function, (after, element) = Dataset(self._recipe, (state, self._structure))._trace(scan_func, convert)
+            common = structure.common(state, after, "The new state must be like the initial state")
+            if common == state:
+                return self._then("ScanDataset", None, *initial, element=element, function=function)
+            state = common
+
+    def _trace_predicate(self, predicate: Callable[..., Any]) -> Region:
+        function, verdict = self._trace(predicate, _as_element)
+        if verdict not in (Component(dtypes.bool, ()), Component(dtypes.bool, None)):
+            raise ValueError(f"A filter's predicate must give one tf.bool, but gives {verdict}.")
+        return function
 
     def _trace(
         self, function: Callable[..., Any], convert: Callable[[Any], tuple[Structure, list[Tensor]]]
@@ -246,6 +273,17 @@ class Dataset(HasElements):
         element = structure.reshaped(self._structure, lambda sizes: sizes[1:])
         return self._then("UnbatchDataset", name, element=element, sparse=structure.sparse_places(element))
 
+    def window(
+        self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False, name: str | None = None
+    ) -> Dataset:
+        """Datasets of `size` elements that are `stride` apart, one for each component. One starts every `shift`."""
+        layout = map(scalar, ("size", "shift", "stride"), (size, size if shift is None else shift, stride))
+        element = nest.map_structure(
+            lambda part: windows.Window(dtypes.variant, (), item=part, unpack=unpacked_window), self._structure
+        )
+        drop = scalar("drop_remainder", drop_remainder, dtypes.bool)
+        return self._then("_SlidingWindowsDataset", name, *layout, drop, element=element)
+
     # Order and number
 
     def shuffle(
@@ -280,12 +318,11 @@ class Dataset(HasElements):
 
     def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
         """These elements, then those of `dataset`."""
-        pairs = structure.pairs_of(self._structure, dataset._structure, "Datasets must be alike to be concatenated")
-        parts = [replace(first, sizes=shapes.common(first.sizes, second.sizes)) for first, second in pairs]
+        element = structure.common(self._structure, dataset._structure, "Datasets must be alike to be concatenated")
         # One op for a whole chain, which a Python loop can make long.
         earlier = self._recipe.inputs if self._recipe.op_type == "ConcatenateDataset" else [self._recipe]
-        recipe = Recipe("ConcatenateDataset", [*earlier, dataset._recipe], name)
-        return Dataset(recipe, nest.pack_sequence_as(self._structure, parts))
+        recipe = Recipe("ConcatenateDataset", [*earlier, dataset._recipe], name, options=self._recipe.options)
+        return Dataset(recipe, element)
 
     def enumerate(self, start: Any = 0, name: str | None = None) -> Dataset:
         """A pair of a count and an element, for each element."""
@@ -304,6 +341,15 @@ class Dataset(HasElements):
         size = scalar("buffer_size", AUTOTUNE if buffer_size is None else buffer_size)
         return self._then("PrefetchDataset", name, size)
 
+    def with_options(self, options: Options, name: str | None = None) -> Dataset:
+        """The same elements, with these options as well."""
+        merged = self.options().merge(options)
+        return Dataset(replace(self._recipe, options=(merged,)), self._structure)
+
+    def options(self) -> Options:
+        """The options of this dataset and of those that it is made from."""
+        return functools.reduce(Options.merge, self._recipe.options, Options())
+
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         """`transformation_func(self)`, for use in a chain of methods."""
         dataset = transformation_func(self)
@@ -319,6 +365,7 @@ class Dataset(HasElements):
 
     def make_initializable_iterator(self, shared_name: str | None = None) -> iterator.Iterator:
         """An iterator that starts again, with that run's feeds, whenever its `initializer` runs."""
+        structure.refuse_windows(self._structure)
         result = iterator.Iterator.from_structure(
             self.output_types, self.output_shapes, shared_name, self.output_classes
         )
@@ -336,9 +383,12 @@ def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None
     return dataset.make_initializable_iterator(shared_name)
 
 
+def unpacked_window(element: Structure, packed: Sequence[Tensor]) -> Dataset:
+    """The dataset that a window's tensors hold."""
+    return Dataset.from_tensor_slices(tuple(packed)).map(lambda *pairs: windows.unpadded(element, pairs))
+
+
 def _as_element(result: Any) -> tuple[Structure, list[Tensor]]:
-    if any(isinstance(item, Dataset) for item in nest.flatten(result)):
-        raise TypeError("A dataset cannot be an element of another. Use flat_map or interleave in place of map.")
     # A list here is most often the outputs of one op, such as decode_csv, so it is not stacked.
     return structure.taken_apart(tuple(result) if isinstance(result, list) else result)
 

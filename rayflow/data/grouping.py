@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rayflow.data import structure
-from rayflow.data.dataset import Dataset, scalar
+from rayflow.data.dataset import Dataset, scalar, unpacked_window
 from rayflow.data.structure import Component
+from rayflow.data.windows import packed_specs
 from rayflow.graph import dtypes, nest
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
@@ -26,30 +27,16 @@ def group_by_window(
         raise ValueError("Give either window_size or window_size_func.")
 
     def transform(dataset: Dataset) -> Dataset:
-        element, specs = dataset._structure, structure.specs_of(dataset._structure)
+        element = dataset._structure
 
         def keyed(*parts: Any) -> tuple[Tensor, ...]:
             key = scalar("key", key_func(*parts))
             size = scalar("window_size", window_size_func(key) if window_size_func else window_size)
             return key, size, *structure.taken_apart(parts)[1]
 
-        def unpadded(*pairs: Tensor) -> Any:
-            tensors = []
-            for values, shape, (_, sizes) in zip(pairs[::2], pairs[1::2], specs, strict=True):
-                is_fixed = sizes is not None and None not in sizes
-                tensors.append(values if is_fixed else array.slice(values, array.zeros_like(shape), shape))
-                tensors[-1].set_shape(sizes)
-            return structure.assembled(element, tensors)
-
-        packed = [Component(dtypes.int64, ())]
-        for dtype, sizes in specs:
-            rank = None if sizes is None else len(sizes)
-            packed += [
-                Component(dtype, None if sizes is None else (None, *sizes)),
-                Component(dtypes.int64, (None, rank)),
-            ]
-        windows = dataset.map(keyed)._then("_WindowsDataset", None, element=tuple(packed))
-        return windows.flat_map(lambda key, *pairs: reduce_func(key, Dataset.from_tensor_slices(pairs).map(unpadded)))
+        packed = Component(dtypes.int64, ()), *[Component(*spec) for spec in packed_specs(element)]
+        windows = dataset.map(keyed)._then("_WindowsDataset", None, element=packed)
+        return windows.flat_map(lambda key, *pairs: reduce_func(key, unpacked_window(element, pairs)))
 
     return transform
 

@@ -20,6 +20,7 @@ from rayflow.kernels.resources import State
 from rayflow.ops.basic import placeholder_with_default, same_shape
 from rayflow.ops.build import make, make_op, make_resource
 from rayflow.ops.control.functions import trace_function
+from rayflow.ops.random import random_uniform
 
 if TYPE_CHECKING:
     from rayflow.data.dataset import Dataset
@@ -29,7 +30,7 @@ def _scalar(*inputs: Tensor, **attrs: Any) -> shapes.Sizes:
     return ()
 
 
-def _element(iterator: Tensor, *, output_types: Sequence[Any], output_shapes: Sequence[Any]) -> list[OutputSpec]:
+def _element(*inputs: Tensor, output_types: Sequence[Any], output_shapes: Sequence[Any]) -> list[OutputSpec]:
     return list(zip(output_types, map(shapes.as_sizes, output_shapes), strict=True))
 
 
@@ -40,11 +41,14 @@ define_op("_MakeIteratorOnce", "resource", dtype=dtypes.resource, shape=_scalar,
 define_op("_KeepForDataset", "T", shape=same_shape, effect=Effect.STATEFUL)
 # It waits in its turn and is not `blocking`, so that the order of a step's effects does not depend on threads.
 define_op("IteratorGetNext", "resource", outputs=_element, effect=Effect.STATEFUL)
+define_op("_LastOfDataset", "resource int64", outputs=_element, effect=Effect.STATEFUL)
 define_op("IteratorToStringHandle", "resource", dtype=dtypes.string, shape=_scalar, effect=Effect.STATEFUL)
 define_op("IteratorFromStringHandleV2", "string", dtype=dtypes.resource, shape=_scalar, effect=Effect.STATEFUL)
 
 
-def _element_attrs(element: Structure) -> dict[str, Any]:
+def element_attrs(element: Structure) -> dict[str, Any]:
+    """The attributes of an op that gives such an element."""
+    structure.refuse_windows(element)
     types, sizes = zip(*structure.specs_of(element), strict=True)
     return {"output_types": types, "output_shapes": tuple(map(TensorShape, sizes))}
 
@@ -70,7 +74,7 @@ class Iterator(HasElements):
         output_types: Any, output_shapes: Any = None, shared_name: str | None = None, output_classes: Any = None
     ) -> Iterator:
         """An iterator for any dataset of such elements. `make_initializer` gives it one."""
-        attrs = _element_attrs(structure.described(output_types, output_shapes, output_classes))
+        attrs = element_attrs(structure.described(output_types, output_shapes, output_classes))
         handle = make_resource("IteratorV2", shared_name=shared_name, **attrs)
         return Iterator(handle, None, output_types, output_shapes, output_classes)
 
@@ -79,7 +83,7 @@ class Iterator(HasElements):
         string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
     ) -> Iterator:
         """In each run, the iterator whose `string_handle()` is the value of `string_handle`."""
-        attrs = _element_attrs(structure.described(output_types, output_shapes, output_classes))
+        attrs = element_attrs(structure.described(output_types, output_shapes, output_classes))
         handle = make("IteratorFromStringHandleV2", string_handle, **attrs)
         return Iterator(handle, None, output_types, output_shapes, output_classes)
 
@@ -106,7 +110,7 @@ class Iterator(HasElements):
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element. At the end of the dataset, a run of it raises OutOfRangeError."""
-        op = make_op("IteratorGetNext", self._iterator_resource, **_element_attrs(self._structure), name=name)
+        op = make_op("IteratorGetNext", self._iterator_resource, **element_attrs(self._structure), name=name)
         return structure.assembled(self._structure, op.outputs)
 
     def string_handle(self, name: str | None = None) -> Tensor:
@@ -161,13 +165,20 @@ def one_shot(dataset: Dataset) -> Iterator:
 
     graph = dataset._recipe.graph
     with graph.as_default(), init_scope():
-        handle = make_resource("OneShotIterator", **_element_attrs(dataset._structure))
+        handle = make_resource("OneShotIterator", **element_attrs(dataset._structure))
         with graph.colocate_with(handle):
             with graph.name_scope(f"{handle.op.name}/"):
                 region, _ = trace_function(make_dataset, [])
                 name = graph.unique_name("initialize")
             op = graph._add_op("_MakeIteratorOnce", [handle], f"{name}/", {"initializer": name}, [region])
         return Iterator(op.outputs[0], None, dataset.output_types, dataset.output_shapes, dataset.output_classes)
+
+
+def last_element(dataset: Dataset) -> Any:
+    """The last element of a dataset that has one. Each run of it makes a pass of its own."""
+    pass_id = random_uniform([], 1, 2**62, dtypes.int64)
+    op = make_op("_LastOfDataset", Builder().build(dataset._recipe), pass_id, **element_attrs(dataset._structure))
+    return structure.assembled(dataset._structure, op.outputs)
 
 
 def _run_before_restoring(iterator: Operation, state: State) -> tuple[Operation, dict[Tensor, Any]] | None:

@@ -10,6 +10,7 @@ from rayflow.graph import dtypes, nest, shapes
 from rayflow.graph.dtypes import DType
 from rayflow.graph.registry import OutputSpec
 from rayflow.graph.shapes import Sizes, TensorShape
+from rayflow.graph.specs import SparseTensorSpec, TensorSpec
 from rayflow.graph.tensors import Tensor, is_variable, sizes_of
 from rayflow.ops.basic import identity
 from rayflow.ops.build import convert_to_tensor
@@ -34,13 +35,17 @@ class Component:
         rank = None if self.sizes is None else len(self.sizes)
         return [(dtypes.int64, (None, rank)), (self.dtype, (None,)), (dtypes.int64, (rank,))]
 
-    def value(self, tensors: Iterator[Tensor]) -> Tensor | SparseTensor:
+    def value(self, tensors: Iterator[Tensor]) -> Any:
         """The value that the next of these tensors make."""
         if not self.is_sparse:
             return next(tensors)
         value = SparseTensor(next(tensors), next(tensors), next(tensors))
         value._sizes = self.sizes
         return value
+
+    def public_spec(self) -> Any:
+        """What `element_spec` has for it."""
+        return (SparseTensorSpec if self.is_sparse else TensorSpec)(self.sizes, self.dtype)
 
     def __repr__(self) -> str:
         return f"{'sparse ' * self.is_sparse}{self.dtype.name} of shape {shapes.show(self.sizes)}"
@@ -55,6 +60,11 @@ def taken_apart(element: Any) -> tuple[Structure, list[Tensor]]:
             value = value if isinstance(value, SparseTensor) else SparseTensor.from_value(value)
             tensors.extend(value._components())
             return Component(value.dtype, shapes.as_sizes(value.shape), is_sparse=True)
+        if isinstance(value, HasElements):
+            if value._packed is None:
+                raise TypeError("A dataset cannot be an element of another. Use flat_map or interleave, not map.")
+            tensors.extend(value._packed[1])
+            return value._packed[0]
         if isinstance(value, (tuple, Mapping)):
             return nest.rebuild(value, [visit(child) for child in nest.children(value)])
         tensor = convert_to_tensor(value, name=f"component_{len(tensors)}")
@@ -90,9 +100,16 @@ def sparse_places(structure: Structure) -> tuple[int, ...]:
 
 def reshaped(structure: Structure, rule: Callable[[tuple[int | None, ...]], Sizes]) -> Structure:
     """The structure with each shape of known rank changed by `rule`."""
+    refuse_windows(structure)
     return nest.map_structure(
         lambda part: part if part.sizes is None else replace(part, sizes=rule(part.sizes)), structure
     )
+
+
+def refuse_windows(structure: Structure) -> None:
+    """Raise if a component is itself a dataset."""
+    if any(part.dtype is dtypes.variant for part in nest.flatten(structure)):
+        raise TypeError("These elements are windows. Turn them into tensors first: flat_map(lambda w: w.batch(size)).")
 
 
 def described(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Structure:
@@ -128,6 +145,12 @@ def pairs_of(first: Structure, second: Structure, purpose: str) -> list[tuple[Co
     return pairs
 
 
+def common(first: Structure, second: Structure, purpose: str) -> Structure:
+    """The most exact structure that holds for the elements of both."""
+    parts = [replace(a, sizes=shapes.common(a.sizes, b.sizes)) for a, b in pairs_of(first, second, purpose)]
+    return nest.pack_sequence_as(first, parts)
+
+
 class MismatchError(TypeError, ValueError):
     """Two structures nest differently. TF1 raises one base class for this in some places, and the other elsewhere."""
 
@@ -136,6 +159,13 @@ class HasElements:
     """The base of datasets and iterators, which describe their elements in the same way."""
 
     _structure: Structure
+    # For a window, the component that it is and the tensors that it came as.
+    _packed: tuple[Component, list[Tensor]] | None = None
+
+    @property
+    def element_spec(self) -> Any:
+        """A `tf.TensorSpec`, or the like, for each component."""
+        return nest.map_structure(lambda part: part.public_spec(), self._structure)
 
     @property
     def output_types(self) -> Any:
@@ -151,6 +181,11 @@ class HasElements:
     def output_classes(self) -> Any:
         """`tf.Tensor` or `tf.SparseTensor` for each component."""
         return nest.map_structure(lambda part: SparseTensor if part.is_sparse else Tensor, self._structure)
+
+
+def get_structure(dataset_or_iterator: HasElements) -> Any:
+    """Its `element_spec`."""
+    return dataset_or_iterator.element_spec
 
 
 def get_output_types(dataset_or_iterator: HasElements) -> Any:

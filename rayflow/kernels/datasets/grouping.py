@@ -1,20 +1,31 @@
-"""Gathering elements by key, and leaving out those that fail."""
+"""Gathering elements into windows, and leaving out those that fail."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from rayflow.errors import CancelledError, OpError
 from rayflow.kernels.datasets.batching import padded_to
 from rayflow.kernels.datasets.blocks import Block, Buffer, Tree, block_of
-from rayflow.kernels.datasets.stages import Dataset, Stage
-from rayflow.kernels.registry import kernel
+from rayflow.kernels.datasets.stages import Dataset, Stage, integer
+from rayflow.kernels.registry import Array, kernel
+
+
+def _packed(elements: Sequence[Block]) -> list[Array]:
+    """For each component of blocks of one element, its values padded to one shape, and their true shapes."""
+    packed = []
+    for columns in zip(*elements, strict=True):
+        values = padded_to(columns, np.full(columns[0].ndim - 1, -1), np.zeros((), columns[0].dtype))
+        packed += [values, np.array([column.shape[1:] for column in columns], np.int64)]
+    return packed
 
 
 class _Windows(Stage):
     """Takes elements that start with their key and their window's size, and gives each window as one element.
 
-    That has the key, then for each component its values padded to one shape, and their true shapes.
+    That has the key, and then the window, packed.
     """
 
     saved = ("input",)
@@ -35,11 +46,7 @@ class _Windows(Stage):
         return self._window(min(self._groups)) if self._groups else None
 
     def _window(self, key: int) -> Block:
-        element = [np.array(key, np.int64)]
-        for columns in zip(*self._groups.pop(key).blocks(), strict=True):
-            values = padded_to(columns, np.full(columns[0].ndim - 1, -1), np.zeros((), columns[0].dtype))
-            element += [values, np.array([column.shape[1:] for column in columns], np.int64)]
-        return block_of(element)
+        return block_of([np.array(key, np.int64), *_packed(self._groups.pop(key).blocks())])
 
     def save(self) -> Tree:
         return super().save() | {"groups": {str(key): group.save() for key, group in self._groups.items()}}
@@ -53,6 +60,36 @@ class _Windows(Stage):
 @kernel("_WindowsDataset")
 def windows(dataset: Dataset) -> Dataset:
     return lambda context: _Windows(dataset(context))
+
+
+class _SlidingWindows(Stage):
+    """Gives each window, packed, as one element."""
+
+    saved = ("held", "unwanted", "input")
+
+    def __init__(self, input: Stage, size: int, shift: int, stride: int, drop_remainder: bool) -> None:
+        self.input, self._shift, self._stride, self._drop_remainder = input, shift, stride, drop_remainder
+        self._span = (size - 1) * stride + 1
+        self.held = Buffer()
+        self.unwanted = 0  # Elements before the next window's first.
+
+    def next(self, limit: int) -> Block | None:
+        while len(self.held) < self._span and (block := self.input.next(1)):
+            if self.unwanted:
+                self.unwanted -= 1
+            else:
+                self.held.append(block)
+        if len(self.held) < (self._span if self._drop_remainder else 1):
+            return None
+        elements = self.held.blocks()
+        self.held, self.unwanted = Buffer(elements[self._shift :]), max(self._shift - len(elements), 0)
+        return block_of(_packed(elements[:: self._stride]))
+
+
+@kernel("_SlidingWindowsDataset")
+def sliding_windows(dataset: Dataset, size: Array, shift: Array, stride: Array, drop_remainder: Array) -> Dataset:
+    layout = integer("size", size, least=1), integer("shift", shift, least=1), integer("stride", stride, least=1)
+    return lambda context: _SlidingWindows(dataset(context), *layout, bool(drop_remainder))
 
 
 class _WithoutErrors(Stage):

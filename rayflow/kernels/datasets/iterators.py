@@ -13,6 +13,7 @@ import numpy as np
 from rayflow.errors import CancelledError, FailedPreconditionError, NotFoundError, OutOfRangeError
 from rayflow.kernels.datasets.blocks import Tree, element_at
 from rayflow.kernels.datasets.prefetching import Prefetch
+from rayflow.kernels.datasets.remembering import Last
 from rayflow.kernels.datasets.stages import Context, Dataset, Pipeline, mixed
 from rayflow.kernels.registry import Array, DeviceContext, RegionFunction, StepContext, Wait, kernel
 from rayflow.kernels.resources import Resource, State
@@ -187,6 +188,19 @@ def get_next(iterator: IteratorState) -> Generator[Future[Any], Any, list[Array]
     while isinstance(result := iterator.poll(), Future):
         yield result
     return result
+
+
+@kernel("_LastOfDataset", many=True)
+def last_of_dataset(dataset: Dataset, pass_id: Array, *, step: StepContext) -> Generator[Future[Any], Any, list[Array]]:
+    context = Context(step.device, "reduce", int(pass_id), 0, int(pass_id), {}, (), threading.Event())
+    output = Prefetch(lambda inner: Last(Pipeline(dataset, inner)), context, capacity=0)
+    try:
+        while isinstance(result := output.poll(1, lambda: Wait(lambda: "the end of a dataset")), Future):
+            yield result
+    finally:
+        output.close()
+    assert result is not None
+    return element_at(result, 0)
 
 
 @kernel("IteratorToStringHandle")

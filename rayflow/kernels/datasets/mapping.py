@@ -126,6 +126,21 @@ def filter_dataset(dataset: Dataset, *, functions: Sequence[RegionFunction]) -> 
     return _applied(dataset, functions, _filtered)
 
 
+class _TakeWhile(_EachElement):
+    def next(self, limit: int) -> Block | None:
+        if call := self.next_call():
+            verdict = _call(self._function, *call)
+            if verdict is not None and len(_filtered(call[0], verdict)[0]):
+                return call[0]
+            self.ended = True
+        return None
+
+
+@kernel("TakeWhileDataset")
+def take_while(dataset: Dataset, *, functions: Sequence[RegionFunction]) -> Dataset:
+    return lambda context: _TakeWhile(dataset(context), context, functions[0], _filtered)
+
+
 class _ParallelMap(Prefetch):
     input: _EachElement
 

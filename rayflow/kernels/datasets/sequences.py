@@ -159,6 +159,49 @@ def zip_datasets(*datasets: Dataset) -> Dataset:
     return lambda context: _Zip([dataset(context.branch(at)) for at, dataset in enumerate(datasets)])
 
 
+class _Chosen(Stage):
+    """For each number that `choices` gives, the next element of that input, if it has one."""
+
+    saved = ("choices",)
+
+    def __init__(self, choices: Stage, inputs: Sequence[Stage]) -> None:
+        self.choices, self._count = choices, len(inputs)
+        self._open = dict(enumerate(inputs))
+
+    def next(self, limit: int) -> Block | None:
+        while self._open and (choice := self.choices.next(1)):
+            at = int(choice[0][0])
+            if not 0 <= at < self._count:
+                raise ValueError(f"The choice {at} is out of range for {self._count} datasets.")
+            if at in self._open:
+                if block := self._open[at].next(1):
+                    return block
+                self._open.pop(at).close()
+        return None
+
+    def save(self) -> Tree:
+        inputs = {str(at): input.save() for at, input in self._open.items()}
+        return super().save() | inputs | {"open": np.array(list(self._open), np.int64)}
+
+    def load(self, tree: Tree) -> None:
+        super().load(tree)
+        self._open = {at: self._open[at] for at in tree["open"].tolist()}
+        for at, input in self._open.items():
+            input.load(tree.get(str(at), {}))
+
+    def close(self) -> None:
+        super().close()
+        for input in self._open.values():
+            input.close()
+
+
+@kernel("DirectedInterleaveDataset")
+def directed_interleave(choices: Dataset, *datasets: Dataset) -> Dataset:
+    return lambda context: _Chosen(
+        choices(context.branch(-1)), [dataset(context.branch(at)) for at, dataset in enumerate(datasets)]
+    )
+
+
 class _Cache(Stage):
     """Replays the first pass that reached the end, or else records this one."""
 

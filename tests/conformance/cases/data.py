@@ -207,3 +207,63 @@ def training_until_the_data_ends(tf, session):
     with session() as sess:
         sess.run(w.initializer)
         return len(drain(tf, sess, train)), sess.run(w)
+
+
+@case(scatter=False)
+def windows(tf, session):
+    numbers = tf.data.Dataset.range(7)
+    layouts = (2,), (3, 2, 1, True), (3, 1, 2, True), (3, 1, 2), (2, 5), (2, 3, 3)
+    plain = [contents(tf, session, numbers.window(*layout).flat_map(lambda w: w.batch(9))) for layout in layouts]
+    pairs = numbers.map(lambda n: (tf.range(n % 3), {"word": tf.as_string(n)})).window(3)
+    padded = pairs.map(lambda a, b: (a, b["word"])).flat_map(
+        lambda a, b: tf.data.Dataset.zip((a.padded_batch(3, [None]), b.batch(3)))
+    )
+    sums = numbers.window(3).map(lambda w: w.reduce(np.int64(0), tf.add))
+    return plain, contents(tf, session, padded), contents(tf, session, sums)
+
+
+@case(scatter=False)
+def reduce(tf, session):
+    count = tf.placeholder(tf.int64, [])
+    numbers = tf.data.Dataset.range(count)
+    total = numbers.reduce((np.int64(5), {"n": 0}), lambda s, n: (s[0] + n * count, {"n": s[1]["n"] + 1}))
+    grown = numbers.reduce(np.zeros(0, np.int64), lambda s, n: tf.concat([s, [n]], 0))
+    mismatch = raises(TypeError, lambda: numbers.reduce(0, lambda s, n: n))
+    with session() as sess:
+        return [sess.run([total, grown], {count: n}) for n in (4, 0, 4)], static_shape(grown), mismatch
+
+
+@case(scatter=False)
+def scan_take_while_and_unique(tf, session):
+    more, numbers = tf.data.experimental, tf.data.Dataset.from_tensor_slices([3, 1, 3, 7, 1, 2])
+    transformations = (
+        more.scan([0, 1], lambda s, n: ([s[1], s[0] + s[1]], (s[1], n))),
+        more.take_while(lambda n: n < 7),
+        more.unique(),
+        lambda dataset: dataset.map(tf.as_string).apply(more.unique()),
+    )
+    return [contents(tf, session, numbers.apply(each)) for each in transformations]
+
+
+@case(scatter=False)
+def mixing_datasets(tf, session):
+    more, make = tf.data.experimental, tf.data.Dataset
+    parts = [make.range(2), make.range(10, 15)]
+    chosen = more.choose_from_datasets(parts, make.range(2).repeat(4))
+    mixed = contents(tf, session, more.sample_from_datasets(parts))
+    endless = [make.from_tensors(n).repeat() for n in (0, 1)]
+    ones = sum(contents(tf, session, more.sample_from_datasets(endless, [0.1, 0.9], seed=1).take(400)))
+    steered = more.sample_from_datasets(endless, make.from_tensor_slices([[0.0, 1.0], [1.0, 0.0]]))
+    return contents(tf, session, chosen), sorted(mixed), bool(330 < ones < 390), contents(tf, session, steered)
+
+
+@case(scatter=False)
+def options_and_specs(tf, session):
+    first, second = tf.data.Options(), tf.data.Options()
+    first.experimental_deterministic = False
+    second.experimental_threading.private_threadpool_size = 2
+    dataset = tf.data.Dataset.range(3).with_options(first).batch(2).with_options(second).map(lambda n: {"n": n})
+    merged, spec = dataset.options(), dataset.element_spec["n"]
+    settings = merged.experimental_deterministic, merged.experimental_threading.private_threadpool_size
+    unknown = raises(AttributeError, lambda: setattr(first, "absent", 1))
+    return settings, unknown, spec == tf.TensorSpec([None], tf.int64), contents(tf, session, dataset)
