@@ -1,5 +1,8 @@
 """TF1's error classes: what `Session.run` raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 OK = 0
@@ -145,3 +148,12 @@ def exception_type_from_error_code(error_code: int) -> type[OpError]:
 def error_code_from_exception_type(cls: type[OpError]) -> int:
     """The code of the errors of this class."""
     return cls._code
+
+
+@contextmanager
+def raise_exception_on_not_ok_status() -> Iterator[SimpleNamespace]:
+    """Gives a `with` block a status, and raises the error of its `code` and `message` if the block has set them."""
+    status = SimpleNamespace(code=OK, message="")
+    yield status
+    if status.code != OK:
+        raise exception_type_from_error_code(status.code)(None, None, status.message)

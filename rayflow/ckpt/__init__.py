@@ -1,8 +1,8 @@
 """Checkpoints: their format, and the Saver.
 
 `storage` has the folders, `index` and `shards` the files, `writing` and `reading` one checkpoint, and `listing` a
-folder's checkpoints. `snapshots` has the devices write. `saver`, `inspection` and `initializing` are TF1's interface.
-`graph_files` has the `.meta` file, and `foreign` reads TensorFlow's checkpoints.
+folder's checkpoints. `snapshots` has the devices write. `saver`, `inspection`, `initializing` and
+`warm_starting` are TF1's interface. `graph_files` has the `.meta` file, and `foreign` reads TensorFlow's checkpoints.
 """
 
 from rayflow.ckpt.initializing import init_from_checkpoint

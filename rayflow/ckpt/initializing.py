@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rayflow.ckpt.inspection import prefix_of
 from rayflow.ckpt.reading import Checkpoint, read_consistently
 from rayflow.ckpt.targets import Target, box_for, named_targets, targets_of
 from rayflow.graph.defaults import get_default_graph, init_scope
+from rayflow.graph.tensors import Tensor
 from rayflow.ops import variables
 from rayflow.ops.build import constant
 from rayflow.ops.variables.graph_state import state_of
@@ -35,12 +37,17 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
         return checkpoint.read_variables(boxes)
 
     for target, value in zip(targets, read_consistently(prefix_of(ckpt_dir_or_file), read), strict=True):
-        graph = target.op.graph
-        variable = state_of(graph, Owners)[target.op.outputs[0]]
-        beside_it = graph.colocate_with(variable, ignore_existing=True)
-        with graph.as_default(), init_scope(), beside_it, graph.name_scope(f"{target.op.name}/"):
-            variable._initial_value = constant(value, name="checkpoint_initializer")
-            variable._initializer_op = variables.assign(variable, variable._initial_value, validate_shape=False).op
+        initialize_with(target, partial(constant, value, name="checkpoint_initializer"))
+
+
+def initialize_with(target: Target, make_value: Callable[[], Tensor]) -> None:
+    """Give a Variable another initial value, which is made beside it."""
+    graph = target.op.graph
+    variable = state_of(graph, Owners)[target.op.outputs[0]]
+    beside_it = graph.colocate_with(variable, ignore_existing=True)
+    with graph.as_default(), init_scope(), beside_it, graph.name_scope(f"{target.op.name}/"):
+        variable._initial_value = make_value()
+        variable._initializer_op = variables.assign(variable, variable._initial_value, validate_shape=False).op
 
 
 def _targets(saved: str, wanted: Any) -> list[Target]:

@@ -24,6 +24,7 @@ from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation, attrs_of
 from rayflow.kernels.resources import State
+from rayflow.ops.mutable_tables import saved_value
 
 _log = logging.getLogger("rayflow")
 
@@ -367,7 +368,7 @@ class Saver:
             boxes = [box_for(target, checkpoint, self._reshape) for target in targets]
             states = {counted[name]: state for name, state in checkpoint.read_states(Section.RANDOM, counted).items()}
             for target, value in zip(targets, checkpoint.read_variables(boxes), strict=True):
-                shape = target.op.outputs[0].shape
+                shape = saved_value(target.op).shape
                 states[target.op] = {"value": value.reshape([*map(int, shape)]) if shape.is_fully_defined() else value}
             return states
 

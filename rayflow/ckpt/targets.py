@@ -10,6 +10,7 @@ from rayflow import errors
 from rayflow.ckpt.index import Slice
 from rayflow.ckpt.reading import Box, Checkpoint
 from rayflow.graph.tensors import Operand, Operation, describe, is_variable
+from rayflow.ops.mutable_tables import MutableHashTable, saved_value
 from rayflow.ops.variables import PartitionedVariable
 
 
@@ -36,7 +37,7 @@ def targets_of(var_list: Any) -> list[Target]:
     if isinstance(var_list, Mapping):
         targets = [target for name, value in var_list.items() for target in named_targets(name, value)]
     elif isinstance(var_list, (list, tuple, set, frozenset)):
-        targets = [_under_own_name(variable) for variable in _flattened(var_list)]
+        targets = [target for value in _flattened(var_list) for target in _own_targets(value)]
     else:
         raise TypeError(f"Variables to save should be passed in a dict or a list, not as {var_list!r}.")
 
@@ -64,6 +65,12 @@ def named_targets(name: Any, value: Any) -> list[Target]:
     return [part._replace(name=name) for part in parts]
 
 
+def _own_targets(value: Any) -> list[Target]:
+    if isinstance(value, MutableHashTable):
+        return [Target(column.op.name, column.op, None) for column in value._columns]
+    return [_under_own_name(value)]
+
+
 def _flattened(values: Iterable[Any]) -> list[Any]:
     return [item for value in values for item in (_flattened(value) if is_partitioned(value) else [value])]
 
@@ -84,7 +91,7 @@ def _under_own_name(variable: Any) -> Target:
 def box_for(target: Target, checkpoint: Checkpoint, reshape: bool = False) -> Box:
     """What to read for a target. It raises unless the checkpoint has that, with a dtype and shape that fit."""
     dtype, shape = checkpoint.describe(target.name)
-    variable = target.op.outputs[0]
+    variable = saved_value(target.op)
 
     def misfit(saved: Any, wanted: Any, remedy: str) -> errors.OpError:
         return errors.InvalidArgumentError(

@@ -43,7 +43,7 @@ _PUBLIC: dict[str, list[Any]] = {
         renamed_in("rayflow:linalg", LinearOperatorTriL="LinearOperatorLowerTriangular"),
         "rayflow:linalg",
     ],
-    "contrib.lookup": ["rayflow.ops.lookup"],
+    "contrib.lookup": ["rayflow.ops.lookup", "rayflow.ops.mutable_tables"],
     "contrib.signal": ["rayflow:signal"],
     "contrib.losses": [
         names_in(

@@ -9,6 +9,7 @@ from typing import Any
 from rayflow._lazy import names_in, renamed_in
 from rayflow.compat import contrib_names, internal_names
 
+_ACCUMULATORS = "rayflow.queues.accumulators"
 _DEVICES = "rayflow.compat.devices"
 _GFILE = "rayflow.compat.gfile"
 _SAMPLING, _TEXT = "rayflow.ops.sampling", "rayflow.ops.text"
@@ -34,6 +35,7 @@ _CORE: dict[str, list[Any]] = {
         names_in("rayflow.compat.logging", "get_logger"),
         names_in("rayflow.compat.version", "COMPILER_VERSION GIT_VERSION GRAPH_DEF_VERSION"),
         names_in("rayflow.compat.graph_tools", "add_check_numerics_ops numpy_function"),
+        names_in(_ACCUMULATORS, "ConditionalAccumulator ConditionalAccumulatorBase SparseConditionalAccumulator"),
         names_in("rayflow.graph.specs", "SparseTensorSpec TensorSpec"),
         renamed_in("rayflow", no_gradient="NoGradient"),
     ],
@@ -71,6 +73,7 @@ _CORE: dict[str, list[Any]] = {
         names_in("rayflow.nn", [f"{name}_candidate_sampler" for name in _SAMPLERS.split()]),
     ],
     "signal": ["rayflow.ops.signal", _FOURIER],
+    "sparse": [names_in(_ACCUMULATORS, "SparseConditionalAccumulator")],
     "spectral": [names_in("rayflow.ops.signal", "dct idct"), _FOURIER],
     "strings": [
         names_in(_TEXT, "format lower regex_full_match regex_replace upper"),

@@ -40,6 +40,7 @@ class Graph(ScopedGraph):
         self._by_name: dict[str, Operation] = {}
         self._collections: dict[Any, list[Any]] = {}
         self._unfeedable: set[Tensor] = set()
+        self._unfetchable: set[Operation] = set()
         self._finalized = False
 
     def as_default(self) -> AbstractContextManager[Graph]:
@@ -55,6 +56,11 @@ class Graph(ScopedGraph):
     def finalized(self) -> bool:
         """Whether `finalize` has been called."""
         return self._finalized
+
+    @property
+    def building_function(self) -> bool:
+        """Whether new ops go into a function, such as one that was given to `Dataset.map`."""
+        return any(region.kind is regions.Kind.FUNCTION for region in regions.enclosing(self._scopes.region) if region)
 
     def finalize(self) -> None:
         """Refuse any further op."""
@@ -201,9 +207,14 @@ class Graph(ScopedGraph):
         """Whether `tensor` may be fed."""
         return tensor not in self._unfeedable and tensor.op._region is None
 
+    def prevent_fetching(self, op: Operation) -> None:
+        """Refuse fetches of `op` and of its outputs."""
+        self._unfetchable.add(op)
+
     def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
         """Whether it may be fetched: nothing inside a cond or a loop may."""
-        return self._as_operation(tensor_or_op)._region is None
+        op = self._as_operation(tensor_or_op)
+        return op._region is None and op not in self._unfetchable
 
     # Collections
 

@@ -27,6 +27,7 @@ class Scopes(threading.local):
         self.container = ""
         self.gradient_overrides: Mapping[str, str] = {}
         self.region: Region | None = None
+        self.variable_creators: tuple[Callable[..., Any], ...] = ()
 
     @contextmanager
     def changed(self, result: Any = None, **fields: Any) -> Iterator[Any]:

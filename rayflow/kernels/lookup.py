@@ -70,15 +70,20 @@ def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: np.dtype, p
             raise ValueError(f"Invalid content in line {number + 1} of {path}: {cause}.") from None
 
 
+def vocabulary_lines(path: str, vocab_size: int) -> list[bytes]:
+    """The first `vocab_size` lines of a file, or all for -1."""
+    lines = records.read_file(path).replace(b"\r", b"").removesuffix(b"\n").split(b"\n")
+    if len(lines) < vocab_size:
+        raise ValueError(f"Invalid vocab_size: it is {vocab_size}, but {path} has only {len(lines)} lines.")
+    return lines[:vocab_size] if vocab_size >= 0 else lines
+
+
 @kernel("InitializeTableFromTextFileV2")
 def initialize_from_file(
     table: Table, filename: Array, *, key_index: int, value_index: int, vocab_size: int, delimiter: str
 ) -> None:
     path = os.fsdecode(filename.item())
-    lines = records.read_file(path).replace(b"\r", b"").removesuffix(b"\n").split(b"\n")
-    if len(lines) < vocab_size:
-        raise ValueError(f"Invalid vocab_size: it is {vocab_size}, but {path} has only {len(lines)} lines.")
-    lines = lines[:vocab_size] if vocab_size >= 0 else lines
+    lines = vocabulary_lines(path, vocab_size)
     columns = zip((key_index, value_index), table.dtypes, strict=True)
     table.fill(*[list(_column(lines, index, delimiter.encode(), dtype, path)) for index, dtype in columns])
 

@@ -70,4 +70,6 @@ def _fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
     home = (element.op if isinstance(element, Tensor) else element)._region
     if home is not None:
         raise ValueError(regions.inaccessible(element.name, home))
+    if not graph.is_fetchable(element):
+        raise ValueError(f"{element.name!r} has been marked as not fetchable, by Graph.prevent_fetching.")
     return element

@@ -22,6 +22,7 @@ __getattr__, _listed = _lazy.serve(
     "train",
     {
         **_lazy.names_in("rayflow.interchange", "SaverDef export_meta_graph import_meta_graph write_graph"),
+        **_lazy.names_in("rayflow.ckpt.warm_starting", "VocabInfo warm_start"),
         **_lazy.names_in("rayflow.summary", "summary_iterator"),
     },
     otherwise=_other,

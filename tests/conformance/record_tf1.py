@@ -1,6 +1,6 @@
 """Record areas on TensorFlow 1.15, the last to have contrib. It needs Python 3.7, on which run.py cannot record.
 
-python record_tf1.py contrib_layers contrib_tools idioms more_layers
+python record_tf1.py contrib_layers contrib_tools idioms more_layers rarer_state
 """
 
 import json

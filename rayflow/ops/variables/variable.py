@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import enum
 import functools
+import inspect
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from rayflow.graph import dtypes, hooks, stacks
-from rayflow.graph.defaults import GraphKeys, graph_of, init_scope
+from rayflow.graph.defaults import GraphKeys, get_default_graph, graph_of, init_scope
 from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
 from rayflow.graph.shapes import TensorShape
@@ -22,7 +24,7 @@ from rayflow.ops.variables.graph_state import state_of
 from rayflow.ops.variables.initial_values import Owners, guarded
 from rayflow.ops.variables.updates import make_update
 
-__all__ = ["Variable", "VariableAggregation", "VariableSynchronization"]
+__all__ = ["Variable", "VariableAggregation", "VariableSynchronization", "variable_creator_scope"]
 
 
 class VariableSynchronization(enum.Enum):
@@ -54,7 +56,28 @@ def _sparse_method(update: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return method
 
 
-class Variable(Operand):
+def variable_creator_scope(variable_creator: Callable[..., Any]) -> AbstractContextManager[None]:
+    """In a `with` block, each new Variable is what `variable_creator(next_creator, **arguments)` returns."""
+    scopes = get_default_graph()._scopes
+    return scopes.changed(variable_creators=(*scopes.variable_creators, variable_creator))
+
+
+class _ThroughCreators(type):
+    """Has `tf.Variable(...)` go through the current creators, the innermost first."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        creators = get_default_graph()._scopes.variable_creators
+        create: Callable[..., Any] = super().__call__
+        if not creators or cls is not Variable:
+            return create(*args, **kwargs)
+        arguments = inspect.signature(Variable.__init__).bind(None, *args, **kwargs)
+        arguments.apply_defaults()
+        for creator in creators:
+            create = functools.partial(creator, create)
+        return create(**{key: value for key, value in arguments.arguments.items() if key != "self"})
+
+
+class Variable(Operand, metaclass=_ThroughCreators):
     """A value that a session keeps from run to run. Each op that uses it reads it for itself.
 
     Args:

@@ -7,15 +7,17 @@ be due, and only then reads the step again.
 from __future__ import annotations
 
 import logging
+import os
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from rayflow.ckpt import storage
 from rayflow.graph.defaults import get_default_graph
 from rayflow.queues.coordinator import Coordinator
-from rayflow.session import Session
+from rayflow.session import RunOptions, Session
 from rayflow.train.monitoring import jobs
 from rayflow.train.monitoring.hooks import (
     SecondOrStepTimer,
@@ -34,6 +36,7 @@ __all__ = [
     "LoggingTensorHook",
     "NanLossDuringTrainingError",
     "NanTensorHook",
+    "ProfilerHook",
     "StepCounterHook",
     "StopAtStepHook",
     "SummarySaverHook",
@@ -163,6 +166,45 @@ class SummarySaverHook(GlobalStepHook):
 
     def end(self, session: Session) -> None:
         self._summaries.flush()
+
+
+class ProfilerHook(GlobalStepHook):
+    """Traces a run every so often, and writes it to `output_dir` as the Chrome trace `timeline-STEP.json`."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: Any = "",
+        show_dataflow: bool = True,
+        show_memory: bool = False,
+    ) -> None:
+        self._timer = SecondOrStepTimer(save_secs, save_steps)
+        self._output_dir, self._shown = os.fsdecode(output_dir), (show_dataflow, show_memory)
+
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
+        self._next_step: int | None = None  # The step may have gone back.
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+        # The first run is never traced: it compiles the step.
+        self._tracing = self._next_step is not None and self._timer.should_trigger_for_step(self._next_step)
+        options = RunOptions(trace_level=RunOptions.FULL_TRACE) if self._tracing else None
+        return SessionRunArgs(self._global_step_tensor, options=options)
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        step = int(run_values.results) + 1
+        if self._next_step is None:
+            self._timer.update_last_triggered_step(step - 1)
+        if self._tracing:
+            from rayflow.session.timeline import Timeline  # It loads on first use.
+
+            step = self._read_step(run_context.session)
+            self._timer.update_last_triggered_step(step)
+            trace = Timeline(run_values.run_metadata.step_stats).generate_chrome_trace_format(*self._shown)
+            folder = storage.open_folder(self._output_dir or ".")
+            folder.create()
+            folder.replace(f"timeline-{step}.json", trace.encode())
+        self._next_step = step + 1
 
 
 class LoggingTensorHook(SessionRunHook):

@@ -10,12 +10,13 @@ from rayflow.graph.tensors import Operation, Tensor
 from rayflow.ops import array, math
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.indexed_slices import IndexedSlices
-from rayflow.ops.variables import Variable, assign, scatter_sub
+from rayflow.ops.variables import Variable, assign, assign_add, scatter_add, scatter_sub, scatter_update
 from rayflow.train.optimization.apply_ops import apply_rule
 from rayflow.train.optimization.optimizer import Optimizer
 
 __all__ = [
     "AdadeltaOptimizer",
+    "AdagradDAOptimizer",
     "AdagradOptimizer",
     "AdamOptimizer",
     "FtrlOptimizer",
@@ -122,6 +123,49 @@ class AdagradOptimizer(_RuleOptimizer):
         super().__init__(use_locking, name, "Adagrad", learning_rate=learning_rate)
         self._initial_accumulator_value = _check_accumulator(initial_accumulator_value)
         self._slot_plan = [("accumulator", initial_accumulator_value, name)]
+
+
+class AdagradDAOptimizer(Optimizer):
+    """Dual averaging: sets each weight from the sums of its gradients and of their squares, and the global step."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        global_step: Any,
+        initial_gradient_squared_accumulator_value: float = 0.1,
+        l1_regularization_strength: Any = 0.0,
+        l2_regularization_strength: Any = 0.0,
+        use_locking: bool = False,
+        name: str = "AdagradDA",
+    ) -> None:
+        super().__init__(use_locking, name)
+        self._learning_rate, self._global_step = learning_rate, global_step
+        self._penalties = l1_regularization_strength, l2_regularization_strength
+        self._initial_squares = _check_accumulator(initial_gradient_squared_accumulator_value)
+
+    def _create_slots(self, var_list: Sequence[Variable]) -> None:
+        for var in var_list:
+            self._filled_slot(var, 0, "gradient_accumulator", self._name)
+            self._filled_slot(var, self._initial_squares, "gradient_squared_accumulator", self._name)
+
+    def _sums(self, var: Variable) -> list[Any]:
+        return [self.get_slot(var, name) for name in ("gradient_accumulator", "gradient_squared_accumulator")]
+
+    def _weights(self, total: Tensor, squares: Tensor) -> Tensor:
+        settings = self._call_if_callable(self._learning_rate), self._global_step + 1, *self._penalties
+        rate, steps, l1, l2 = (math.cast(setting, total.dtype) for setting in settings)
+        shrunk = math.sign(total) * math.maximum(math.abs(total) - l1 * steps, 0)
+        return -rate * shrunk / (l2 * steps * rate + math.sqrt(squares))
+
+    def _apply_dense(self, grad: Tensor, var: Variable) -> Operation:
+        return assign(var, self._weights(*map(assign_add, self._sums(var), (grad, grad * grad)))).op
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Operation:
+        sums = [
+            array.gather(scatter_add(slot, grad.indices, addend), grad.indices)
+            for slot, addend in zip(self._sums(var), (grad.values, grad.values * grad.values), strict=True)
+        ]
+        return scatter_update(var, grad.indices, self._weights(*sums)).op
 
 
 class AdamOptimizer(_RuleOptimizer):
