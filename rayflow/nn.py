@@ -15,6 +15,9 @@ __getattr__, __dir__ = _lazy.serve(
             "rayflow.ops.nn.ctc",
             "ctc_beam_search_decoder ctc_beam_search_decoder_v2 ctc_greedy_decoder ctc_loss ctc_loss_v2",
         ),
+        **_lazy.names_in("rayflow.ops.nn.ctc", "collapse_repeated"),
+        **_lazy.names_in("rayflow.ops.nn.fractional", "fractional_avg_pool fractional_max_pool"),
+        **_lazy.names_in("rayflow.ops.losses.totals", "compute_average_loss"),
         **_lazy.submodules("rayflow.layers", "rnn_cell"),
         **_lazy.names_in(
             "rayflow.layers.rnn",

@@ -13,6 +13,7 @@ _ACCUMULATORS = "rayflow.queues.accumulators"
 _DEVICES = "rayflow.compat.devices"
 _GFILE = "rayflow.compat.gfile"
 _SAMPLING, _TEXT = "rayflow.ops.sampling", "rayflow.ops.text"
+_SPARSE_STRINGS = "deserialize_many_sparse serialize_many_sparse serialize_sparse"
 _SAMPLERS = "all fixed_unigram learned_unigram log_uniform uniform"
 _STATELESS = "categorical multinomial normal truncated_normal uniform"
 _FOURIER = names_in(
@@ -36,6 +37,9 @@ _CORE: dict[str, list[Any]] = {
         names_in("rayflow.compat.version", "COMPILER_VERSION GIT_VERSION GRAPH_DEF_VERSION"),
         names_in("rayflow.compat.graph_tools", "add_check_numerics_ops numpy_function"),
         names_in(_ACCUMULATORS, "ConditionalAccumulator ConditionalAccumulatorBase SparseConditionalAccumulator"),
+        names_in("rayflow.ops.serializing", _SPARSE_STRINGS),
+        names_in("rayflow.ops.gradients.recomputing", "recompute_grad"),
+        names_in("rayflow.compat.vectorized", "vectorized_map"),
         names_in("rayflow.graph.specs", "SparseTensorSpec TensorSpec"),
         renamed_in("rayflow", no_gradient="NoGradient"),
     ],
@@ -43,6 +47,7 @@ _CORE: dict[str, list[Any]] = {
     "autograph": [names_in("rayflow.compat.modes", "set_verbosity")],
     "config": [names_in(_DEVICES, "list_physical_devices")],
     "config.experimental": [names_in(_DEVICES, "list_physical_devices set_memory_growth")],
+    "debugging": [names_in("rayflow.ops.shape_checks", "assert_shapes")],
     "dtypes": [names_in("rayflow", _DTYPES)],
     "estimator.export": [names_in("rayflow.learn.tf1", "ClassificationOutput PredictOutput RegressionOutput")],
     "estimator.inputs": [names_in("rayflow.learn.batches", "numpy_input_fn pandas_input_fn")],
@@ -52,13 +57,19 @@ _CORE: dict[str, list[Any]] = {
         "rayflow.compat.old_gfile",
     ],
     "io": [
+        names_in("rayflow.ops.parsing.examples", "parse_sequence_example"),
+        names_in("rayflow", _SPARSE_STRINGS),
         names_in("rayflow.train", "write_graph"),
         names_in("rayflow", "decode_base64 decode_compressed encode_base64 parse_tensor serialize_tensor"),
     ],
     "io.gfile": [
         names_in(_GFILE, "GFile copy exists glob isdir join listdir makedirs mkdir remove rename rmtree stat walk")
     ],
-    "linalg": [names_in("rayflow.compat.triangular", "LinearOperatorLowerTriangular")],
+    "linalg": [
+        names_in("rayflow.compat.triangular", "LinearOperatorLowerTriangular"),
+        names_in("rayflow.ops.linalg.solving", "lu_solve"),
+        names_in("rayflow.ops.linalg.tridiagonal", "tridiagonal_matmul tridiagonal_solve"),
+    ],
     "logging": ["rayflow.compat.logging"],
     "manip": [
         names_in("rayflow", "batch_to_space_nd gather_nd reshape reverse roll scatter_nd space_to_batch_nd tile")
@@ -73,10 +84,13 @@ _CORE: dict[str, list[Any]] = {
         names_in("rayflow.nn", [f"{name}_candidate_sampler" for name in _SAMPLERS.split()]),
     ],
     "signal": ["rayflow.ops.signal", _FOURIER],
-    "sparse": [names_in(_ACCUMULATORS, "SparseConditionalAccumulator")],
+    "sparse": [
+        names_in("rayflow.ops.sparse.sequences", "cross"),
+        names_in(_ACCUMULATORS, "SparseConditionalAccumulator"),
+    ],
     "spectral": [names_in("rayflow.ops.signal", "dct idct"), _FOURIER],
     "strings": [
-        names_in(_TEXT, "format lower regex_full_match regex_replace upper"),
+        names_in(_TEXT, "bytes_split format lower regex_full_match regex_replace unicode_decode upper"),
         renamed_in(_TEXT, **{name: f"string_{name}" for name in ("strip", "to_hash_bucket", "to_hash_bucket_fast")}),
     ],
     "test": [

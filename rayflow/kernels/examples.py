@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -132,6 +133,11 @@ def _parse_features(
         else column(key, default.dtype).fixed(shape, default)
         for key, shape, default in dense
     ]
+    return _in_order(triples, arrays, single)
+
+
+def _in_order(triples: Sequence[tuple[Array, Array, Array]], arrays: Sequence[Array], single: bool) -> list[Array]:
+    """An op's outputs for these sparse and dense features. For a `single` record they lose the batch axis."""
     if single:
         triples = [(indices[:, 1:], values, shape[1:]) for indices, values, shape in triples]
         arrays = [array[0, ...] for array in arrays]
@@ -160,10 +166,35 @@ def parse_example(
     )
 
 
-@kernel("ParseSingleSequenceExample", many=True)
-def parse_single_sequence_example(
+class _Steps:
+    """The steps of one feature list in each of several records."""
+
+    def __init__(self, key: str, dtype: Any, examples: Sequence[Any], place: Callable[[int], str]) -> None:
+        lists = [example.feature_lists.feature_list[key].feature for example in examples]
+        self.lengths = np.array(list(map(len, lists)), np.int64)
+        self._is_step = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
+        self._places = places = np.argwhere(self._is_step)
+        steps = list(itertools.chain(*lists))
+        self._column = _Column(key, steps, dtype, lambda at: f"step {places[at, 1]} of {place(places[at, 0])}")
+
+    def padded(self, shape: tuple[int, ...]) -> np.ndarray:
+        """An array with an item of `shape` for each step of each record."""
+        dtype = self._column.dtype
+        values = np.full(self._is_step.shape + shape, b"" if dtype.hasobject else 0, dtype)
+        values[self._is_step] = self._column.fixed(shape, np.zeros(0))
+        return values
+
+    def sparse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The indices, values and shape of a sparse tensor with a row for each step of each record."""
+        indices, values, (_, width) = self._column.sparse()
+        shape = np.array([*self._is_step.shape, width], np.int64)
+        return np.column_stack([self._places[indices[:, 0]], indices[:, 1]]), values, shape
+
+
+def _parse_sequence_examples(
+    single: bool,
     serialized: Array,
-    name: Array,
+    names: Array,
     *context_dense_defaults: Array,
     context_sparse_keys: tuple[str, ...],
     context_sparse_types: tuple[Any, ...],
@@ -176,28 +207,33 @@ def parse_single_sequence_example(
     feature_list_dense_shapes: tuple[Any, ...],
     feature_list_dense_missing_assumed_empty: tuple[str, ...],
 ) -> list[Array]:
-    if serialized.ndim:
-        raise ValueError(f"Expected one SequenceExample, not shape {serialized.shape}. Parse before batching.")
-    example = _parse_message(message_class("SequenceExample"), serialized.item())
-    place, lists = _placer([serialized.item()], name), example.feature_lists.feature_list
-
-    def column(key: str, dtype: Any) -> _Column:
-        return _Column(key, lists[key].feature, dtype, lambda step: f"step {step} of {place(0)}")
-
-    for key in feature_list_dense_keys:
-        if key not in lists and key not in feature_list_dense_missing_assumed_empty:
+    if serialized.ndim != (not single):
+        wanted = "one SequenceExample" if single else "a vector of SequenceExamples"
+        remedy = "Parse before batching" if single else "Use tf.reshape"
+        raise ValueError(f"Expected {wanted}, not shape {serialized.shape}. {remedy}.")
+    records = serialized.ravel().tolist()
+    examples = [_parse_message(message_class("SequenceExample"), record) for record in records]
+    place = _placer(records, names)
+    for key, (at, example) in itertools.product(feature_list_dense_keys, enumerate(examples)):
+        if key not in example.feature_lists.feature_list and key not in feature_list_dense_missing_assumed_empty:
             raise ValueError(
-                f"Feature list {key!r} of {place(0)} is required but missing. "
+                f"Feature list {key!r} of {place(at)} is required but missing. "
                 "Check its name, or pass allow_missing=True."
             )
     context = _parse_features(
-        [example.context.feature],
+        [example.context.feature for example in examples],
         place,
         list(zip(context_sparse_keys, context_sparse_types, strict=True)),
         list(zip(context_dense_keys, context_dense_shapes, context_dense_defaults, strict=True)),
-        single=True,
+        single,
     )
-    triples = [column(*pair).sparse() for pair in zip(feature_list_sparse_keys, feature_list_sparse_types, strict=True)]
-    dense = zip(feature_list_dense_keys, feature_list_dense_types, feature_list_dense_shapes, strict=True)
-    arrays = [column(key, dtype).fixed(shape, np.zeros(0)) for key, dtype, shape in dense]
-    return [*context, *itertools.chain(*zip(*triples, strict=True)), *arrays]
+    sparse = zip(feature_list_sparse_keys, feature_list_sparse_types, strict=True)
+    triples = [_Steps(key, dtype, examples, place).sparse() for key, dtype in sparse]
+    dense = zip(feature_list_dense_keys, feature_list_dense_types, strict=True)
+    steps = [_Steps(key, dtype, examples, place) for key, dtype in dense]
+    arrays = list(map(_Steps.padded, steps, feature_list_dense_shapes))
+    return [*context, *_in_order(triples, arrays, single), *([] if single else [each.lengths for each in steps])]
+
+
+kernel("ParseSingleSequenceExample", many=True)(functools.partial(_parse_sequence_examples, True))
+kernel("_ParseSequenceExamples", many=True)(functools.partial(_parse_sequence_examples, False))

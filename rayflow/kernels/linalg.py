@@ -62,6 +62,21 @@ def solve(matrix: Array, rhs: Array, *, adjoint: bool, xp: Any) -> Array:
         return xp.linalg.solve(_adjoint(matrix) if adjoint else matrix, rhs)
 
 
+@kernel("TridiagonalSolve")
+def tridiagonal_solve(diagonals: Array, rhs: Array) -> Array:
+    from scipy.linalg import solve_banded
+
+    if rhs.ndim < 2 or diagonals.shape != (*rhs.shape[:-2], 3, rhs.shape[-2]):
+        raise ValueError(f"Diagonals of shape {diagonals.shape} do not fit a right-hand side of shape {rhs.shape}.")
+    solution = np.empty_like(rhs)
+    for at in np.ndindex(rhs.shape[:-2] if rhs.size else 0):
+        upper, main, lower = diagonals[at]
+        with _failing_with(_SINGULAR):
+            bands = np.stack([np.roll(upper, 1), main, np.roll(lower, -1)])
+            solution[at] = solve_banded((1, 1), bands, rhs[at], check_finite=False)
+    return solution
+
+
 @kernel("MatrixTriangularSolve")
 def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
     from scipy.linalg import solve_triangular

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -144,3 +145,18 @@ def combine_sets(*parts: Array, set_operation: str, validate_indices: bool) -> t
         np.array([value for row in rows.values() for value in row], parts[1].dtype),
         np.array([*leading, max(map(len, rows.values()), default=0)], np.int64),
     )
+
+
+@kernel("_SparseCross", many=True)
+def cross(*parts: Array) -> list[Array]:
+    sizes = [shape.tolist() for shape in parts[2::3]]
+    if any(len(shape) != 2 or shape[0] != sizes[0][0] for shape in sizes):
+        raise ValueError(f"Only matrices with equally many rows can be crossed, but the shapes are {sizes}.")
+    matrices = [_rows(*parts[at : at + 3]) for at in range(0, len(parts), 3)]
+    indices, values = [], []
+    for row in range(sizes[0][0]):
+        for column, choice in enumerate(itertools.product(*[matrix.get((row,), ()) for matrix in matrices])):
+            indices.append((row, column))
+            values.append(b"_X_".join(item if isinstance(item, bytes) else b"%d" % item for item in choice))
+    shape = sizes[0][0], max((column + 1 for _, column in indices), default=0)
+    return [np.array(indices, np.int64).reshape(-1, 2), np.array(values, object), np.array(shape, np.int64)]

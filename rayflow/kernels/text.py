@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import codecs
 import gzip
 import re
 import sys
@@ -128,3 +129,29 @@ def show(text: Array, *, output_stream: str, end: str) -> None:
     else:
         stream: Any = sys.stdout if output_stream == "stdout" else sys.stderr
         print(line.decode(errors="backslashreplace"), end="", file=stream, flush=True)
+
+
+def _only(string: Array) -> bytes:
+    if string.ndim:
+        raise ValueError(f"Expected one string, but got shape {string.shape}.")
+    return string.item()
+
+
+@kernel("_SplitBytes")
+def split_bytes(string: Array) -> Array:
+    return np.array([bytes([byte]) for byte in _only(string)], object)
+
+
+# Valid text never decodes to a lone surrogate, so one can stand for bytes that are not valid.
+_INVALID = 0xD800
+codecs.register_error("rayflow.mark", lambda error: (chr(_INVALID), error.end))  # type: ignore[attr-defined]
+
+
+@kernel("_CodePoints")
+def code_points(string: Array, *, encoding: str, errors: str, replacement: int, replace_controls: bool) -> Array:
+    points = np.fromiter(map(ord, _only(string).decode(encoding, "rayflow.mark")), np.int32)
+    invalid = points == _INVALID
+    if errors == "strict" and invalid.any():
+        raise ValueError(f"The string {string.item()!r:.100} is not valid {encoding}. Pass errors='replace'.")
+    unwanted = invalid | (replace_controls & (points < 0x20))
+    return points[~unwanted] if errors == "ignore" else np.where(unwanted, np.int32(replacement), points)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import pprint
 import sys
 import zlib
@@ -14,7 +15,7 @@ from rayflow.graph.tensors import Operand, Operation, Tensor
 from rayflow.kernels import records
 from rayflow.kernels import text as _kernels  # noqa: F401
 from rayflow.ops.basic import same_shape
-from rayflow.ops.build import make, make_op, renamed_argument
+from rayflow.ops.build import convert_to_tensor, make, make_op, renamed_argument
 
 _WORDS = [" a b", "Cé"]
 # Stands for a tensor in what is printed. No text of a user's has it.
@@ -42,6 +43,14 @@ define_op(
     dtype=dtypes.string,
     shape=lambda *inputs, **attrs: (),
     samples=[Sample([1, 2], template="a {}", placeholder="{}", summarize=3)],
+)
+define_op("_SplitBytes", "string", dtype=dtypes.string, shape=lambda x: (None,), samples=[Sample("Cé")])
+define_op(
+    "_CodePoints",
+    "string",
+    dtype=dtypes.int32,
+    shape=lambda x, **attrs: (None,),
+    samples=[Sample("Cé", encoding="utf-8", errors="replace", replacement=63, replace_controls=False)],
 )
 define_op("PrintV2", "string", effect=Effect.STATEFUL)
 define_op("Timestamp", dtype=dtypes.float64, shape=lambda: (), effect=Effect.STATEFUL)
@@ -110,6 +119,36 @@ def decode_base64(input: Any, name: str | None = None) -> Tensor:
 def decode_compressed(bytes: Any, compression_type: str = "", name: str | None = None) -> Tensor:
     """Each string, decompressed from "GZIP" or "ZLIB"."""
     return make("DecodeCompressed", bytes, compression_type=records.check_compression(compression_type), name=name)
+
+
+def _one_string(function: str, input: Any) -> Tensor:
+    input = convert_to_tensor(input, dtypes.string)
+    if input.shape.ndims:
+        raise NotImplementedError(
+            f"{function} of several strings gives a ragged tensor, which rayflow lacks. Pass one."
+        )
+    return input
+
+
+def bytes_split(input: Any, name: str | None = None) -> Tensor:
+    """The bytes of one string, each as a string."""
+    return make("_SplitBytes", _one_string("bytes_split", input), name=name)
+
+
+def unicode_decode(
+    input: Any,
+    input_encoding: str,
+    errors: str = "replace",
+    replacement_char: int = 0xFFFD,
+    replace_control_characters: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The code points of one string. `errors` is "replace", "ignore" or "strict"."""
+    if errors not in ("replace", "ignore", "strict"):
+        raise ValueError(f"errors must be 'replace', 'ignore' or 'strict', not {errors!r}.")
+    attrs: dict[str, Any] = {"encoding": codecs.lookup(input_encoding).name, "errors": errors}
+    attrs |= {"replacement": int(replacement_char), "replace_controls": bool(replace_control_characters)}
+    return make("_CodePoints", _one_string("unicode_decode", input), name=name, **attrs)
 
 
 def format(template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None) -> Tensor:

@@ -28,6 +28,7 @@ WITHOUT_SAMPLES = {
     "DecodePng",
     "EncodeJpeg",
     "ParseSingleSequenceExample",
+    "_ParseSequenceExamples",
 }
 
 # As in TF1, the derivative of these by their first input has no derivative of its own.

@@ -7,6 +7,7 @@ themselves strings are their lengths and then their bytes.
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,15 @@ def pack(indices: Array, values: Array, dense_shape: Array) -> bytes:
     return b"".join(np.asarray(part, np.int64).tobytes() for part in numbers) + data
 
 
+def rows_of_entries(indices: Array, dense_shape: Array) -> list[Array]:
+    """For each row of a sparse tensor, the places of its entries."""
+    order = np.argsort(indices[:, 0], kind="stable")
+    return np.split(order, np.searchsorted(indices[order, 0], np.arange(1, dense_shape[0] + 1)))[:-1]
+
+
 @kernel("_PackSparseRows")
 def pack_rows(indices: Array, values: Array, dense_shape: Array) -> Array:
-    order = np.argsort(indices[:, 0], kind="stable")
-    rows = np.split(order, np.searchsorted(indices[order, 0], np.arange(1, dense_shape[0] + 1)))[:-1]
+    rows = rows_of_entries(indices, dense_shape)
     return np.array([pack(indices[row, 1:], values[row], dense_shape[1:]) for row in rows], object)
 
 
@@ -45,11 +51,16 @@ def _unpack(packed: bytes, dtype: np.dtype) -> tuple[Array, Array, Array]:
 
 @kernel("_StackPackedSparse", many=True)
 def stack(packed: Array, *, dtype: Any) -> list[Array]:
-    if not len(packed):
+    return stacked([_unpack(item, np.dtype(dtype)) for item in packed])
+
+
+def stacked(tensors: Sequence[Sequence[Array]]) -> list[Array]:
+    """The indices, values and shape of one sparse tensor that has these as its rows."""
+    if not tensors:
         raise ValueError("A batch of sparse tensors needs at least one.")
-    indices, values, shapes = zip(*(_unpack(item, np.dtype(dtype)) for item in packed), strict=True)
+    indices, values, shapes = zip(*tensors, strict=True)
     if len(set(map(len, shapes))) > 1:
         raise ValueError(f"Sparse tensors in one batch must have one rank, not {sorted(set(map(len, shapes)))}.")
-    rows = np.repeat(np.arange(len(packed), dtype=np.int64), [len(part) for part in values])
-    dense_shape = np.array([len(packed), *np.max(shapes, axis=0)], np.int64)
+    rows = np.repeat(np.arange(len(tensors), dtype=np.int64), [len(part) for part in values])
+    dense_shape = np.array([len(tensors), *np.max(shapes, axis=0)], np.int64)
     return [np.column_stack([rows, np.concatenate(indices)]), np.concatenate(values), dense_shape]

@@ -158,6 +158,15 @@ def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
         return matrix_triangular_solve(chol, matrix_triangular_solve(chol, rhs), adjoint=True)
 
 
+def lu_solve(lower_upper: Any, perm: Any, rhs: Any, validate_args: bool = False, name: str | None = None) -> Tensor:
+    """`matrix_solve` with the matrix for which `tf.linalg.lu` gave these. The arguments are always checked."""
+    with name_scope(name, "lu_solve", [lower_upper, perm, rhs]):
+        factors, rhs = convert_together(lower_upper, rhs)
+        permuted = matmul(array.one_hot(perm, array.shape(factors)[-1], dtype=rhs.dtype), rhs)
+        lower = array.matrix_set_diag(factors, array.ones_like(factors[..., 0]))
+        return matrix_triangular_solve(factors, matrix_triangular_solve(lower, permuted), lower=False)
+
+
 def _least_squares_shape(matrix: Tensor, rhs: Tensor, regularizer: Tensor, *, fast: bool) -> Sizes:
     left, right = matrix_sizes(matrix), matrix_sizes(rhs)
     if left is None or right is None:

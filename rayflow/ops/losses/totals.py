@@ -105,3 +105,19 @@ def get_total_loss(
     if not losses:
         raise ValueError("There are no losses to add up. Make one with tf.losses, or pass it to tf.losses.add_loss.")
     return math.add_n(losses, name=name)
+
+
+def compute_average_loss(per_example_loss: Any, sample_weight: Any = None, global_batch_size: Any = None) -> Tensor:
+    """The sum of the weighted losses, over `global_batch_size` or else the size of their first axis."""
+    losses = convert_to_tensor(per_example_loss)
+    if losses.shape.ndims == 0:
+        raise ValueError("per_example_loss must have a loss for each example, and is a scalar.")
+    count = array.shape(losses)[0] if global_batch_size is None else global_batch_size
+    if sample_weight is not None:
+        weights = math.cast(sample_weight, losses.dtype)
+        # A last axis of one on either side is not broadcast against the batch.
+        if weights.shape.ndims and losses.shape.ndims:
+            extra = weights.shape.ndims - losses.shape.ndims
+            weights = array.squeeze(weights, [-1]) if extra == 1 else weights[..., None] if extra == -1 else weights
+        losses = losses * weights
+    return math.reduce_sum(losses) / math.cast(count, losses.dtype)

@@ -144,3 +144,19 @@ def ctc_beam_search_decoder_v2(
 ) -> tuple[list[SparseTensor], Tensor]:
     """`ctc_beam_search_decoder`, without `merge_repeated`."""
     return ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths, merge_repeated=False)
+
+
+def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """Each row of labels with its runs of one label made single, padded with zeros, and the new lengths."""
+    with name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
+        labels, seq_length = convert_to_tensor(labels), convert_to_tensor(seq_length)
+        changes = array.concat(
+            [array.ones_like(labels[:, :1], dtypes.bool), math.not_equal(labels[:, 1:], labels[:, :-1])], 1
+        )
+        kept = changes & array.sequence_mask(seq_length, array.shape(labels)[1])
+        lengths = math.count_nonzero(kept, 1)
+        places = array.sequence_mask(lengths)
+        collapsed = array.scatter_nd(
+            array.where(places), array.boolean_mask(labels, kept), array.shape(places, out_type=dtypes.int64)
+        )
+        return collapsed, math.cast(lengths, seq_length.dtype)

@@ -62,9 +62,19 @@ def _example_outputs(serialized: Tensor, names: Tensor, *defaults: Tensor, **att
 
 def _sequence_outputs(serialized: Tensor, name: Tensor, *defaults: Tensor, **attrs: Any) -> list[OutputSpec]:
     serialized.shape.assert_has_rank(0)
+    return _context_and_lists((), defaults, attrs)
+
+
+def _context_and_lists(batch: tuple[int | None, ...], defaults: Sequence[Tensor], attrs: Any) -> list[OutputSpec]:
     context = attrs["context_sparse_types"], [default.dtype for default in defaults], attrs["context_dense_shapes"]
     lists = attrs["feature_list_sparse_types"], attrs["feature_list_dense_types"], attrs["feature_list_dense_shapes"]
-    return _feature_outputs((), *context) + _feature_outputs((None,), *lists)
+    return _feature_outputs(batch, *context) + _feature_outputs((*batch, None), *lists)
+
+
+def _sequence_batch_outputs(serialized: Tensor, names: Tensor, *defaults: Tensor, **attrs: Any) -> list[OutputSpec]:
+    batch = shapes.with_rank(sizes_of(serialized), 1)
+    lengths: list[OutputSpec] = [(dtypes.int64, batch)] * len(attrs["feature_list_dense_keys"])
+    return _context_and_lists(batch, defaults, attrs) + lengths
 
 
 # As TensorFlow's ops of these names, but the keys are attributes.
@@ -85,6 +95,7 @@ define_op(
     ],
 )
 define_op("ParseSingleSequenceExample", "string string any*", outputs=_sequence_outputs)
+define_op("_ParseSequenceExamples", "string string any*", outputs=_sequence_batch_outputs)
 
 
 class _Features:
@@ -182,17 +193,36 @@ def parse_single_sequence_example(
     name: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The context and the feature lists of one serialized SequenceExample. A list's first axis is its steps."""
+    arguments = serialized, context_features, sequence_features, example_name, name
+    return _parse_sequences("ParseSingleSequenceExample", *arguments)[:2]
+
+
+def parse_sequence_example(
+    serialized: Any,
+    context_features: Mapping[str, Any] | None = None,
+    sequence_features: Mapping[str, Any] | None = None,
+    example_names: Any = None,
+    name: str | None = None,
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """The contexts and padded feature lists of a vector of SequenceExamples, and the lengths of each dense list."""
+    arguments = serialized, context_features, sequence_features, example_names, name
+    return _parse_sequences("_ParseSequenceExamples", *arguments)
+
+
+def _parse_sequences(
+    op_type: str, serialized: Any, context_features: Any, sequence_features: Any, names: Any, name: str | None
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     if not context_features and not sequence_features:
         raise ValueError("There are no features to parse. Pass context_features, sequence_features or both.")
     context, lists = _Features(context_features, FixedLenFeature), _Features(sequence_features, FixedLenSequenceFeature)
     for key, feature in lists.dense.items():
         if feature.default_value is not None:
             raise ValueError(f"Feature list {key!r} cannot have a default_value. Pass allow_missing=True alone.")
-    with name_scope(name, "ParseSingleSequenceExample", [serialized]):
+    with name_scope(name, op_type.lstrip("_"), [serialized]):
         op = make_op(
-            "ParseSingleSequenceExample",
+            op_type,
             serialized,
-            _names(example_name),
+            _names(names),
             *context.defaults(),
             **context.attrs("context_"),
             **lists.attrs("feature_list_"),
@@ -200,4 +230,4 @@ def parse_single_sequence_example(
             feature_list_dense_missing_assumed_empty=tuple(k for k, v in lists.dense.items() if v.allow_missing),
         )
         outputs = iter(op.outputs)
-        return context.collect(outputs), lists.collect(outputs)
+        return context.collect(outputs), lists.collect(outputs), dict(zip(lists.dense, outputs, strict=False))

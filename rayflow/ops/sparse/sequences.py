@@ -88,6 +88,25 @@ def set_difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool 
     return combined_sets("a-b" if aminusb else "b-a", a, b, validate_indices)
 
 
+define_op(
+    "_SparseCross",
+    "any*",
+    outputs=lambda *parts: [(dtypes.int64, (None, 2)), (dtypes.string, (None,)), (dtypes.int64, (2,))],
+    samples=[Sample(*_ROWS[:3], *_ROWS[:3])],
+)
+
+
+def cross(inputs: Any, name: str | None = None) -> SparseTensor:
+    """For each row of several dense or sparse matrices, every choice of a value from each, joined by `_X_`."""
+    if not isinstance(inputs, (list, tuple)) or not inputs:
+        raise TypeError(f"inputs must be a list of tensors and SparseTensors, not {inputs!r}.")
+    # As in TF1, the sparse ones come first.
+    matrices = [_as_sets(x) for x in sorted(inputs, key=lambda x: not is_sparse(x))]
+    if any(not (x.dtype.is_integer or x.dtype is dtypes.string) for x in matrices):
+        raise TypeError(f"Only strings and integers can be crossed, not {[x.dtype.name for x in matrices]}.")
+    return SparseTensor(*make_op("_SparseCross", *[p for x in matrices for p in x._components()], name=name).outputs)
+
+
 def set_size(a: Any, validate_indices: bool = True) -> Tensor:
     """The number of distinct values in each row of a sparse tensor."""
     distinct = set_union(as_sparse(a), a, validate_indices)

@@ -65,16 +65,21 @@ def variable_creator_scope(variable_creator: Callable[..., Any]) -> AbstractCont
 class _ThroughCreators(type):
     """Has `tf.Variable(...)` go through the current creators, the innermost first."""
 
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        """That of the constructor, which `__call__` would hide."""
+        return inspect.signature(functools.partial(inspect.getattr_static(cls, "__init__"), None))
+
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         creators = get_default_graph()._scopes.variable_creators
         create: Callable[..., Any] = super().__call__
         if not creators or cls is not Variable:
             return create(*args, **kwargs)
-        arguments = inspect.signature(Variable.__init__).bind(None, *args, **kwargs)
+        arguments = cls.__signature__.bind(*args, **kwargs)
         arguments.apply_defaults()
         for creator in creators:
             create = functools.partial(creator, create)
-        return create(**{key: value for key, value in arguments.arguments.items() if key != "self"})
+        return create(**arguments.arguments)
 
 
 class Variable(Operand, metaclass=_ThroughCreators):

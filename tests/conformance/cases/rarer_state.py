@@ -8,7 +8,6 @@ import numpy as np
 from kit import case, raises, rand
 
 
-
 @case(scatter=False)
 def mutable_tables(tf, session):
     make = tf.contrib.lookup.MutableHashTable
@@ -19,7 +18,13 @@ def mutable_tables(tf, session):
         with session() as sess:
             saver.save(sess, f"{folder}/empty")
             sess.run(table.insert(["a", "b", "c"], rand(3, 2)))
-            sess.run([table.insert("c", [5.0, 6.0]), table.remove(tf.constant(["a", "z"])), words.insert(np.int64(4), "four")])
+            sess.run(
+                [
+                    table.insert("c", [5.0, 6.0]),
+                    table.remove(tf.constant(["a", "z"])),
+                    words.insert(np.int64(4), "four"),
+                ]
+            )
             before, path = sess.run(found), saver.save(sess, f"{folder}/model")
         with session() as sess:
             fresh = sess.run(found)
@@ -72,7 +77,7 @@ def warm_start(tf, session):
         others = [tf.get_variable(name, initializer=tf.ones(2)) for name in ("now", "cold")]
         others.append(tf.get_variable("columns", [2, 3]))
         vocabularies = {
-            "rows": tf.train.VocabInfo(new, 3, 1, old, backup_initializer=tf.constant_initializer(7.0)),
+            "rows": tf.train.VocabInfo(new, 3, 1, old, backup_initializer=tf.ones_initializer()),
             "columns": tf.train.VocabInfo(new, 3, 0, old, axis=1),
         }
         unused = raises(ValueError, lambda: tf.train.warm_start(path, "absent", {}, {"other": "before"}))
