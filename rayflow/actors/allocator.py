@@ -17,3 +17,9 @@ def keep_freed_memory() -> None:
     if platform.system() == "Linux" and not chosen_by_user and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)
         mallopt(_TRIM_THRESHOLD, _MAX_KEPT_BYTES)
+
+
+def give_back_freed_memory() -> None:
+    """Return what has been kept to the system."""
+    if platform.system() == "Linux" and (malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        malloc_trim(0)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakSet
 
 from rayflow import errors
-from rayflow.actors.allocator import keep_freed_memory
+from rayflow.actors.allocator import give_back_freed_memory, keep_freed_memory
 from rayflow.actors.failures import RunError, session_closed
 from rayflow.actors.loading import LoadedProgram
 from rayflow.actors.step import Step, quietly
@@ -72,6 +73,7 @@ class Device:
         # The steps that run on their callers' threads, with those threads. Calls of dataset functions are among them.
         self.steps: dict[Step, int] = {}
         self._resources: dict[tuple[str, str], Resource] = {}
+        self._closed_resources: WeakSet[Resource] = WeakSet()
         self._commons = commons
         self._borrowed: dict[tuple[str, str], Resource] = {}
         self._lock = commons.lock if commons else threading.RLock()
@@ -147,3 +149,13 @@ class Device:
             resource.leave(self, for_good)
         for resource in resources.values():
             resource.close()
+        self._closed_resources.update(resources.values())
+
+    def free(self) -> None:
+        """Give its memory back, once it is closed and its steps have ended.
+
+        Programs refer to their resources in cycles, which an idle actor might not collect for a long time.
+        """
+        for resource in list(self._closed_resources):
+            resource.free()
+        give_back_freed_memory()

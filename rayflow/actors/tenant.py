@@ -91,6 +91,7 @@ class Tenant:
         while self._running:
             await asyncio.sleep(0.002)
         self._steps.clear()
+        self._device.free()
 
     def evict(self) -> None:
         """After `wipe`, give up the pipes and their threads."""

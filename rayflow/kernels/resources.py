@@ -35,3 +35,6 @@ class Resource:
 
     def close(self) -> None:
         """Give up threads and files, because the session has ended."""
+
+    def free(self) -> None:
+        """Give up memory, because no step will use it again."""

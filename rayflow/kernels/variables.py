@@ -73,6 +73,9 @@ class VariableState(Resource):
     def _references(self, which: str = "buffer") -> int:
         return sys.getrefcount(getattr(self, which))
 
+    def free(self) -> None:
+        self.buffer = self._spare = None
+
     def snapshot(self) -> State:
         with self.lock:
             return {} if self.buffer is None else {"value": np.asarray(self.buffer)}
