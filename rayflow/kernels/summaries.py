@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels.images import encode_png
+from rayflow.kernels.image.formats import encode_png
 from rayflow.kernels.registry import Array, kernel
 
 # TensorFlow's names for the dtypes that it does not call DT_ and NumPy's name.

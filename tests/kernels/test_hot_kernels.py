@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import rayflow as tf
-from rayflow.kernels import convolution, hot, products, reductions, winograd
+from rayflow.kernels import hot
+from rayflow.kernels.math import products, reductions
 from rayflow.kernels.native import launching, machine, matching
+from rayflow.kernels.nn import convolution, winograd
 
 HAS_PRODUCTS = launching.pool_size() and (machine.FEATURES.get("fma") or machine.FEATURES.get("neon"))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rayflow as tf
-from rayflow.kernels import convolution
+from rayflow.kernels.nn import convolution
 
 RNG = np.random.default_rng(0)
 IMAGES, FILTER = RNG.normal(size=(3, 5, 6, 2)), RNG.normal(size=(2, 3, 2, 4))

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels import linalg, sorted_segments, sparse
+from rayflow.kernels import linalg, sparse
 from rayflow.kernels.array.gathering import flat_rows
+from rayflow.kernels.math import sorted_segments
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import Array
 from rayflow.kernels.rows import combine_at

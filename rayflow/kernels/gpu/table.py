@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 # The modules of ops that load on first use register their CPU kernels only then.
-from rayflow.kernels import fourier, imported, optimizers, parts, patches, resizing  # noqa: F401
+from rayflow.kernels import fourier, imported, optimizers, parts  # noqa: F401
 from rayflow.kernels.gpu import own
 from rayflow.kernels.gpu.fusion import FusedKernel
 from rayflow.kernels.gpu.philox import draw_on_card, stateless
 from rayflow.kernels.gpu.recordings import RecordedStep, between_graphs
+from rayflow.kernels.image import resizing  # noqa: F401
+from rayflow.kernels.nn import patches  # noqa: F401
 from rayflow.kernels.registry import KERNELS, Replay, kernel, share_kernels
 
 CAPTURED, BETWEEN = Replay.IN_A_GRAPH, Replay.BETWEEN_GRAPHS

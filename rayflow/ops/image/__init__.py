@@ -1,7 +1,7 @@
 """The ops of `tf.image`, but for decoding and encoding. They load on first use."""
 
-import rayflow.kernels.boxes
-import rayflow.kernels.resizing  # noqa: F401
+import rayflow.kernels.image.boxes
+import rayflow.kernels.image.resizing  # noqa: F401
 from rayflow.ops.image import boxes, colors, cropping, measures, resizing, turning
 from rayflow.ops.image.boxes import *
 from rayflow.ops.image.colors import *

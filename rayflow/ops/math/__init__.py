@@ -1,13 +1,6 @@
 """Arithmetic, comparisons, products and reductions."""
 
-import rayflow.kernels.contractions
-import rayflow.kernels.counts
-import rayflow.kernels.elementwise
-import rayflow.kernels.products
-import rayflow.kernels.reductions
-import rayflow.kernels.segments
-import rayflow.kernels.sorted_segments
-import rayflow.kernels.special  # noqa: F401
+from rayflow.kernels import math as _kernels  # noqa: F401
 from rayflow.ops.math import (
     binary,
     casts,

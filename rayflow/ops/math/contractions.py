@@ -11,7 +11,7 @@ from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
-from rayflow.kernels.contractions import spell_out, split_equation
+from rayflow.kernels.math.contractions import spell_out, split_equation
 from rayflow.ops import array
 from rayflow.ops.build import convert_index, convert_together, make
 from rayflow.ops.math import ranges

@@ -11,7 +11,7 @@ from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operand, Tensor, sizes_of
-from rayflow.kernels import elementwise
+from rayflow.kernels.math.ranges import range_, range_length
 from rayflow.ops.build import convert_to_tensor, make
 from rayflow.ops.math.casts import cast
 from rayflow.ops.static import constant_value
@@ -28,14 +28,14 @@ def _range_shape(*bounds: Tensor) -> Sizes:
     for bound in bounds:
         shapes.with_rank(sizes_of(bound), 0)
     values = [constant_value(bound) for bound in bounds]
-    return (None if any(value is None for value in values) else elementwise.range_length(*values),)
+    return (None if any(value is None for value in values) else range_length(*values),)
 
 
 def _range_value(*bounds: Tensor) -> np.ndarray | None:
     values = [constant_value(bound) for bound in bounds]
-    if any(value is None for value in values) or elementwise.range_length(*values) > _MAX_STATIC_LENGTH:
+    if any(value is None for value in values) or range_length(*values) > _MAX_STATIC_LENGTH:
         return None
-    return elementwise.range_(*values, xp=np)
+    return range_(*values, xp=np)
 
 
 define_op(

@@ -1,13 +1,6 @@
 """The ops of neural networks. `rayflow.nn` is their public face."""
 
-import rayflow.kernels.activations
-import rayflow.kernels.candidates
-import rayflow.kernels.convolution
-import rayflow.kernels.depthwise
-import rayflow.kernels.normalization
-import rayflow.kernels.patches
-import rayflow.kernels.pooling
-import rayflow.kernels.volumes  # noqa: F401
+from rayflow.kernels import nn as _kernels  # noqa: F401
 from rayflow.ops.nn import (
     activations,
     atrous,

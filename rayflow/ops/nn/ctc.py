@@ -8,7 +8,7 @@ from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.tensors import Operation, Tensor, sizes_of
-from rayflow.kernels import ctc as _kernels  # noqa: F401
+from rayflow.kernels.nn import ctc as _kernels  # noqa: F401
 from rayflow.ops import array, math
 from rayflow.ops.build import convert_to_tensor, make_op, renamed_argument
 from rayflow.ops.sparse import SparseTensor, sparse_retain

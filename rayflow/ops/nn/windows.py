@@ -11,7 +11,7 @@ import numpy as np
 
 from rayflow.graph.shapes import Size
 from rayflow.graph.tensors import Tensor
-from rayflow.kernels import windows
+from rayflow.kernels.nn import windows
 
 # For each number of spatial axes, the order with the channels last, which is the default, and with them first.
 _FORMATS = {1: ("NWC", "NCW"), 2: ("NHWC", "NCHW"), 3: ("NDHWC", "NCDHW")}

@@ -2,7 +2,7 @@
 
 from rayflow.kernels import csv as _csv  # noqa: F401
 from rayflow.kernels import examples as _examples  # noqa: F401
-from rayflow.kernels import images as _images  # noqa: F401
+from rayflow.kernels.image import formats as _images  # noqa: F401
 from rayflow.ops.parsing.examples import (
     FixedLenFeature,
     FixedLenSequenceFeature,

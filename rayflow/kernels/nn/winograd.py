@@ -15,9 +15,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rayflow.kernels.hot import HotLoop
-from rayflow.kernels.products import multiply
+from rayflow.kernels.math.products import multiply
+from rayflow.kernels.nn.windows import Slide, patches
 from rayflow.kernels.registry import Array
-from rayflow.kernels.windows import Slide, patches
 
 _Matrix: TypeAlias = tuple[tuple[float, ...], ...]
 

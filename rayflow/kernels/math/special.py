@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels.elementwise import from_scipy, special_functions
+from rayflow.kernels.math.elementwise import from_scipy, special_functions
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import Array, kernel
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels import windows
 from rayflow.kernels.hot import HotLoop
+from rayflow.kernels.nn import windows
 from rayflow.kernels.precision import limits, widened
 from rayflow.kernels.registry import Array, kernel
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rayflow.kernels import windows
+from rayflow.kernels.nn import windows
 from rayflow.kernels.registry import Array, kernel
 
 

@@ -10,10 +10,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rayflow.kernels import windows, winograd
 from rayflow.kernels.hot import copy
+from rayflow.kernels.math.products import multiply
+from rayflow.kernels.nn import windows, winograd
 from rayflow.kernels.precision import widened
-from rayflow.kernels.products import multiply
 from rayflow.kernels.registry import Array, kernel
 
 # Images go through in groups whose rows hold about this many elements, which bounds the memory for a copy of them.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rayflow.kernels import windows
+from rayflow.kernels.nn import windows
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import Array, kernel
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.kernels import windows
+from rayflow.kernels.nn import windows
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import KERNELS, Array, kernel
 

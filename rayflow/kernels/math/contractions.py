@@ -7,8 +7,8 @@ import math
 import string
 from typing import Any
 
+from rayflow.kernels.math.reductions import total
 from rayflow.kernels.precision import widened
-from rayflow.kernels.reductions import total
 from rayflow.kernels.registry import Array, kernel
 
 

@@ -1,0 +1,1 @@
+"""Kernels for images. Each file loads with its ops."""
