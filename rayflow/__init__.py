@@ -20,6 +20,7 @@ from rayflow.ops.basic import *
 from rayflow.ops.build import *
 from rayflow.ops.checks import *
 from rayflow.ops.control import *
+from rayflow.ops.files import *
 from rayflow.ops.gradients import *
 from rayflow.ops.indexed_slices import *
 from rayflow.ops.linalg import *

@@ -2,19 +2,12 @@
 
 from rayflow import python_io
 from rayflow.ops import parsing
+from rayflow.ops.files import matching_files, read_file, write_file
 from rayflow.ops.parsing import *  # noqa: F403
 from rayflow.ops.parsing import images
 from rayflow.ops.parsing.images import *  # noqa: F403
 from rayflow.python_io import *  # noqa: F403
-from rayflow.queues import (
-    PaddingFIFOQueue,
-    PriorityQueue,
-    QueueBase,
-    RandomShuffleQueue,
-    matching_files,
-    read_file,
-    write_file,
-)
+from rayflow.queues import PaddingFIFOQueue, PriorityQueue, QueueBase, RandomShuffleQueue
 from rayflow.queues.producers import match_filenames_once
 
 __all__ = [

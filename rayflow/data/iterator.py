@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rayflow.data import structure
 from rayflow.data.building import Builder
-from rayflow.data.copying import Copier, needed_ops
+from rayflow.data.copying import Copier
 from rayflow.data.structure import HasElements, Structure
 from rayflow.errors import FailedPreconditionError
 from rayflow.graph import dtypes, hooks, shapes
@@ -15,6 +15,7 @@ from rayflow.graph.defaults import get_default_graph, init_scope
 from rayflow.graph.registry import Effect, OutputSpec, define_op
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, is_variable
+from rayflow.graph.traversal import needed_ops
 from rayflow.kernels.datasets.iterators import saved_initializer, saved_inputs
 from rayflow.kernels.resources import State
 from rayflow.ops.basic import placeholder_with_default, same_shape

@@ -11,8 +11,8 @@ from rayflow.graph import dtypes, tensor_protos
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.tensors import Tensor
-from rayflow.kernels.queues.sparse import rows_of_entries, stacked
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.sparse_rows import stacked, unstacked
 from rayflow.ops import array
 from rayflow.ops.build import make, make_op
 from rayflow.ops.sparse.tensors import SparseTensor, as_sparse
@@ -77,8 +77,8 @@ def _parse(serialized: Array, *, out_type: Any) -> Array:
 def _serialize_rows(indices: Array, values: Array, dense_shape: Array) -> Array:
     if len(dense_shape) < 2 or not ((indices[:, 0] >= 0) & (indices[:, 0] < dense_shape[0])).all():
         raise ValueError(f"The SparseTensor must have rank 2 or more, and its indices must lie in {dense_shape}.")
-    parts = [(indices[row, 1:], values[row], dense_shape[1:]) for row in rows_of_entries(indices, dense_shape)]
-    return np.array([[_serialize(part).item() for part in row] for row in parts], object).reshape(-1, 3)
+    rows = unstacked(indices, values, dense_shape)
+    return np.array([[_serialize(part).item() for part in row] for row in rows], object).reshape(-1, 3)
 
 
 @kernel("DeserializeManySparse", many=True)

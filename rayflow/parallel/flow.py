@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from rayflow.compiler.ir import CONTROL_FLOW
-from rayflow.data.copying import needed_ops
 from rayflow.graph import dtypes
 from rayflow.graph.regions import Region
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation, Tensor, attrs_of
+from rayflow.graph.traversal import needed_ops
 from rayflow.parallel.rules import Split, Whole, split_of
 
 # The random ops whose elements follow from their offsets alone.

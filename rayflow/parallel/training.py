@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from rayflow.data.copying import needed_ops
 from rayflow.graph import nest
 from rayflow.graph.graph import users_line
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operand, Operation, Tensor, describe, is_variable, sizes_of
+from rayflow.graph.traversal import needed_ops
 from rayflow.ops import basic, gradients
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.variables import Variable, assign_add, trainable_variables

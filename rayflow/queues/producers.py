@@ -11,8 +11,8 @@ from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, checks, math, random, variables
 from rayflow.ops.basic import identity
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.files import matching_files
 from rayflow.queues.queues import FIFOQueue
-from rayflow.queues.readers import matching_files
 from rayflow.queues.runners import QueueRunner, add_queue_runner
 
 __all__ = [

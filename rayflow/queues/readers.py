@@ -1,4 +1,4 @@
-"""Readers, which turn a queue of file names into records on its device, and ops on whole files."""
+"""Readers, which turn a queue of file names into records on its device."""
 
 from __future__ import annotations
 
@@ -19,9 +19,6 @@ __all__ = [
     "TFRecordReader",
     "TextLineReader",
     "WholeFileReader",
-    "matching_files",
-    "read_file",
-    "write_file",
 ]
 
 
@@ -34,10 +31,6 @@ def _records(reader: Tensor, queue: Tensor, num_records: Tensor, *, local_only: 
     return [(dtypes.string, (None,))] * 2
 
 
-def _contents(filename: Tensor) -> shapes.Sizes:
-    return shapes.with_rank(sizes_of(filename), 0)
-
-
 define_handle(
     "FixedLengthRecordReaderV2", "IdentityReaderV2", "TFRecordReaderV2", "TextLineReaderV2", "WholeFileReaderV2"
 )
@@ -48,10 +41,6 @@ define_op("ReaderNumWorkUnitsCompletedV2", "resource", dtype=dtypes.int64, shape
 define_op("ReaderSerializeStateV2", "resource", dtype=dtypes.string, shape=scalar, effect=Effect.STATEFUL)
 define_op("ReaderRestoreStateV2", "resource string", effect=Effect.STATEFUL)
 define_op("ReaderResetV2", "resource", effect=Effect.STATEFUL)
-# Files can change between runs, so none of these may be folded.
-define_op("ReadFile", "string", shape=_contents, effect=Effect.STATEFUL, costly=True)
-define_op("WriteFile", "string string", effect=Effect.STATEFUL, costly=True)
-define_op("MatchingFiles", "string", shape=lambda pattern: (None,), effect=Effect.STATEFUL)
 
 
 class Record(NamedTuple):
@@ -167,18 +156,3 @@ class IdentityReader(ReaderBase):
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__(make_resource("IdentityReaderV2", name=name), True)
-
-
-def read_file(filename: Any, name: str | None = None) -> Tensor:
-    """The contents of a file or URL."""
-    return make("ReadFile", filename, name=name)
-
-
-def write_file(filename: Any, contents: Any, name: str | None = None) -> Operation:
-    """An op that writes a file or URL, and creates its folder if that is missing."""
-    return make_op("WriteFile", filename, contents, name=name)
-
-
-def matching_files(pattern: Any, name: str | None = None) -> Tensor:
-    """The sorted paths that match a glob pattern, or any of several."""
-    return make("MatchingFiles", pattern, name=name)

@@ -13,6 +13,7 @@ from rayflow.errors import DataLossError
 from rayflow.kernels.datasets.blocks import MAX_BLOCK_ROWS, Block, Buffer, block_of, element_at
 from rayflow.kernels.datasets.stages import BufferedStage, Dataset, Stage, integer
 from rayflow.kernels.registry import Array, kernel
+from rayflow.kernels.sparse_rows import unstacked
 
 # Makes one batch of the elements of some blocks.
 Join = Callable[[Sequence[Block]], list[Array]]
@@ -145,14 +146,11 @@ def _rows_with_sparse(batch: list[Array], components: Sequence[tuple[int, bool]]
     rows: list[list[Array]] = [[] for _ in range(count)]
     for at, is_sparse in components:
         if is_sparse:
-            indices, values, shape = batch[at : at + 3]
-            order = indices[:, 0].argsort(kind="stable")
-            entries = np.split(order, np.searchsorted(indices[order, 0], np.arange(1, count)))
-        for index, row in enumerate(rows):
-            if is_sparse:
-                row += indices[entries[index], 1:], values[entries[index]], shape[1:]
-            else:
-                row.append(batch[at][index, ...])
+            parts: Sequence[Sequence[Array]] = unstacked(*batch[at : at + 3])
+        else:
+            parts = [[batch[at][index, ...]] for index in range(count)]
+        for row, part in zip(rows, parts, strict=True):
+            row += part
     return list(map(block_of, rows))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rayflow.errors import UnimplementedError
-from rayflow.kernels.csv import quoted
+from rayflow.kernels.parsing.quoting import quoted
 from rayflow.kernels.registry import Array, kernel
 
 MAX_PIXELS = 2**26

@@ -1,4 +1,4 @@
-"""Readers on a device, and the kernels that read and write whole files."""
+"""Readers on a device, and their kernels."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from rayflow.kernels.records.formats import Blocks
 from rayflow.kernels.records.tfrecords import FRAMING_BYTES
 from rayflow.kernels.registry import Array, Wait, kernel
 from rayflow.kernels.resources import Resource, State
+from rayflow.kernels.whole_files import scalar_string
 
 _KeysAndValues = tuple[list[bytes], list[bytes]]
 
@@ -183,13 +184,6 @@ kernel("WholeFileReaderV2")(lambda: OneRecordReader(records.WholeFile()))
 kernel("IdentityReaderV2")(lambda: OneRecordReader(_NameAlone()))
 
 
-def scalar_string(value: Array, what: str) -> bytes:
-    """The bytes in a tensor that must hold one string."""
-    if value.size != 1:
-        raise ValueError(f"{what} must be one string, but has the shape {value.shape}.")
-    return value.item()
-
-
 @kernel("ReaderReadV2", many=True)
 def read(reader: Reader, queue: QueueState, *, local_only: bool) -> Waiting[list[Array]]:
     keys, values = yield from reader.read(queue, 1, local_only)
@@ -223,21 +217,3 @@ def restore_state(reader: Reader, serialized: Array) -> None:
     except (ValueError, KeyError, TypeError):
         raise ValueError("Could not parse the reader's state. Give it a value of serialize_state().") from None
     reader.restore({"counts": counts, "file": names, "position": position})
-
-
-@kernel("ReadFile")
-def read_file(filename: Array) -> bytes:
-    return records.read_file(scalar_string(filename, "The file's name"))
-
-
-@kernel("WriteFile")
-def write_file(filename: Array, contents: Array) -> None:
-    path, data = scalar_string(filename, "The file's name"), scalar_string(contents, "The contents")
-    records.make_parent_folder(path)
-    with records.open_file(path, "wb") as file:
-        file.write(data)
-
-
-@kernel("MatchingFiles")
-def matching_files(patterns: Array) -> Array:
-    return np.array(sorted(path for pattern in patterns.flat for path in records.matching_files(pattern)), object)

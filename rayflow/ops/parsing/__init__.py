@@ -1,8 +1,5 @@
 """Turning records into tensors: CSV, raw bytes, Examples and images."""
 
-from rayflow.kernels import csv as _csv  # noqa: F401
-from rayflow.kernels import examples as _examples  # noqa: F401
-from rayflow.kernels.image import formats as _images  # noqa: F401
 from rayflow.ops.parsing.examples import (
     FixedLenFeature,
     FixedLenSequenceFeature,

@@ -12,6 +12,7 @@ from rayflow.graph.dtypes import DType
 from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.shapes import Sizes, TensorShape
 from rayflow.graph.tensors import Tensor, sizes_of
+from rayflow.kernels.parsing import examples as _kernels  # noqa: F401
 from rayflow.ops import array, sparse
 from rayflow.ops.build import convert_to_tensor, make_op
 

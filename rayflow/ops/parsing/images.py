@@ -11,6 +11,7 @@ from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.tensors import Tensor, sizes_of
+from rayflow.kernels.image import formats as _kernels  # noqa: F401
 from rayflow.ops import array, math
 from rayflow.ops.build import convert_to_tensor, make
 from rayflow.ops.strings import substr

@@ -12,6 +12,7 @@ import numpy as np
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.tensors import Tensor, sizes_of
+from rayflow.kernels.parsing import csv, raw  # noqa: F401
 from rayflow.ops.build import make, make_op, renamed_argument
 
 _CSV_DTYPES = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.string)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from rayflow.ckpt.index import checksum
-from rayflow.data.copying import needed_ops
 from rayflow.graph import nest
 from rayflow.graph.defaults import GraphKeys
 from rayflow.graph.dtypes import DType
@@ -16,6 +15,7 @@ from rayflow.graph.graph import Graph
 from rayflow.graph.registry import Effect
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operation, attrs_of
+from rayflow.graph.traversal import needed_ops
 
 # The beginnings of the types of op that bring input in.
 _SOURCES = ("QueueEnqueue", "ReaderRead", "MakeIterator", "_MakeIteratorOnce")

@@ -10,17 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from rayflow.kernels.parsing.quoting import quoted
 from rayflow.kernels.registry import Array, kernel
 
 _USUAL_SEPARATORS = (b",", b";", b"\t", b"|", b" ")
-_MAX_QUOTED_BYTES = 200
 _CONVERTERS: dict[str, Callable[[bytes], Any]] = {"f": float, "i": int, "O": bytes}
-
-
-def quoted(record: bytes) -> str:
-    """A record as an error message shows it."""
-    shown = repr(record[:_MAX_QUOTED_BYTES])[1:]
-    return shown if len(record) <= _MAX_QUOTED_BYTES else f"{shown}... ({len(record)} bytes)"
 
 
 class _Dialect:

@@ -1,0 +1,1 @@
+"""Turning records into tensors: CSV, raw bytes and Examples."""
