@@ -95,6 +95,11 @@ def blocks_within(block: Block) -> Iterator[Block]:
             yield from blocks_within(inner)
 
 
+def nodes_within(block: Block) -> list[Node]:
+    """The nodes of the block and of all those inside it."""
+    return [node for inner in blocks_within(block) for node in inner.nodes]
+
+
 def use_counts(block: Block) -> Counter[Value]:
     """How often each value is an input or a result, in the block and those inside it."""
     blocks = list(blocks_within(block))

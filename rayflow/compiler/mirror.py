@@ -8,19 +8,17 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-from rayflow.compiler.ir import Block, Node, Value, blocks_within
+from rayflow.compiler.ir import Block, Node, Value, blocks_within, nodes_within
 from rayflow.graph.registry import Effect
 from rayflow.placement.placer import Placer
 
 
 def mirror(step: Block, placer: Placer) -> None:
     """Copy the writes, and the cheap ops that lead up to them, such as the sum of the gradients and its clipping."""
-    blocks = list(blocks_within(step))
     wanted_on: dict[Node, set[int]] = defaultdict(set)
     pending = [
         (node, device)
-        for block in blocks
-        for node in block.nodes
+        for node in nodes_within(step)
         if node.effect is Effect.WRITES and not node.blocks
         for device in _mirrors(node, placer)[1:]
     ]
@@ -42,7 +40,7 @@ def mirror(step: Block, placer: Placer) -> None:
     for (_, device), copy in nodes.items():
         copy.inputs = [values.get((value, device), value) for value in copy.inputs]
         copy.control = tuple(nodes.get((other, device), other) for other in copy.control)
-    for block in blocks if nodes else ():
+    for block in list(blocks_within(step)) if nodes else ():
         block.nodes = [
             each for node in block.nodes for each in (node, *(nodes[node, d] for d in sorted(wanted_on.get(node, ()))))
         ]

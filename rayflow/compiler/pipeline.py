@@ -41,19 +41,15 @@ class Options:
     transfer_dtype: DType | None = None
 
 
-def arrange(
-    step: Block, placer: Placer, on_placed: Callable[[Block], None] | None = None, options: Options | None = None
-) -> dict[int, Cut]:
+def arrange(step: Block, placer: Placer, options: Options) -> dict[int, Cut]:
     """Give a lowered step its devices and its order. Returns the feeds that the driver is to cut out of others."""
     placer.catch_up()
     place(step, placer)
-    if on_placed:
-        on_placed(step)
     for run_pass in PASSES:
         run_pass(step)
     if len(placer.devices) == 1:
         return {}
-    options, cuts = options or Options(), traffic.cut_feeds(step)
+    cuts = traffic.cut_feeds(step)
     if placer.lays_out:
         cut_tables(step, placer)
         mirror(step, placer)
@@ -66,14 +62,10 @@ def arrange(
 
 
 def compile_step(
-    step: Block,
-    placer: Placer,
-    on_placed: Callable[[Block], None] | None = None,
-    on_share: Callable[[int, Block], None] | None = None,
-    options: Options | None = None,
+    step: Block, placer: Placer, options: Options, on_share: Callable[[int, Block], None] | None = None
 ) -> dict[int, Program]:
     """A program for each device that takes part in a lowered step. `on_share` sees what each is emitted from."""
-    cuts = arrange(step, placer, on_placed, options)
+    cuts = arrange(step, placer, options)
     shares = partition(step)
     programs = {}
     for device, share in shares.items():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.compiler.ir import Block, Node, Value, blocks_within
+from rayflow.compiler.ir import Block, Node, Value, nodes_within
 from rayflow.compiler.program import kernel_attrs
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.registry import Effect
@@ -74,16 +74,15 @@ def _gather_in_place(node: Node) -> None:
 
 def simplify(step: Block) -> None:
     """Simplify `step` and every block in it."""
-    for block in blocks_within(step):
-        for node in block.nodes:
-            _gather_in_place(node)
+    for node in nodes_within(step):
+        _gather_in_place(node)
     _Simplifier(step).rewrite(step)
     _drop_unused(step)
 
 
 class _Simplifier:
     def __init__(self, step: Block) -> None:
-        self._awaited = {other for block in blocks_within(step) for node in block.nodes for other in node.control}
+        self._awaited = {other for node in nodes_within(step) for other in node.control}
         self._replaced: dict[Value, Value] = {}
         self._small_constants: dict[Hashable, Value] = {}
 

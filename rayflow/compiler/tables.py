@@ -5,13 +5,12 @@ Each of those devices has a Variable of that name, which holds its run of the ro
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from rayflow.compiler.ir import Block, Node, Value, blocks_within
+from rayflow.compiler.ir import Block, Node, Value, blocks_within, nodes_within, use_counts
 from rayflow.graph import dtypes
 from rayflow.graph.registry import Effect
 from rayflow.kernels import tables  # noqa: F401
@@ -22,25 +21,21 @@ _IDS = Value(dtypes.int64, (None,))
 
 def cut_tables(step: Block, placer: Placer) -> None:
     """Rewrite every block of a scheduled step."""
-    blocks = list(blocks_within(step))
-    uses = _uses(blocks)
-    for block in blocks:
+    uses = use_counts(step)
+    for block in blocks_within(step):
         nodes = []
         for node in block.nodes:
             variable = node.inputs[0].resource if node.inputs else None
             runs = placer.runs(variable) if variable and node.type != "IsVariableInitialized" else None
             nodes += _Rewrite(node, runs).nodes(placer, uses[node.outputs[0]] > 0) if runs else [node]
         block.nodes = nodes
-    uses = _uses(blocks)
-    for block in blocks:  # The dense gradients that were bypassed.
-        block.nodes = [n for n in block.nodes if not _is_dense_gradient(n) or uses[n] or uses[n.outputs[0]]]
+    _drop_bypassed_gradients(step)
 
 
-def _uses(blocks: Sequence[Block]) -> Counter[Value | Node]:
-    uses: Counter[Value | Node] = Counter(value for block in blocks for value in block.results)
-    for node in (node for block in blocks for node in block.nodes):
-        uses.update([*node.inputs, *node.control])
-    return uses
+def _drop_bypassed_gradients(step: Block) -> None:
+    uses, awaited = use_counts(step), {other for node in nodes_within(step) for other in node.control}
+    for block in blocks_within(step):
+        block.nodes = [n for n in block.nodes if not _is_dense_gradient(n) or n in awaited or uses[n.outputs[0]]]
 
 
 def _is_dense_gradient(node: Node | None) -> bool:
@@ -134,7 +129,7 @@ class _Rewrite:
         return wanted, [self._add("_PickRows", [updates, ids, own], device, self._rows)[0] for own in places]
 
     def _cut(self, whole: Value) -> list[Value]:
-        runs = list(zip(self._runs.devices, self._runs.bounds, self._runs.bounds[1:], strict=False))
+        runs = self._runs.each()
         if whole.node and _is_dense_gradient(whole.node) and whole.sizes == self._table.sizes:
             updates, ids, _ = whole.node.inputs
             return [

@@ -40,5 +40,5 @@ def predict_step_seconds(
     costs.bytes_per_second = bytes_per_second or costs.bytes_per_second
     costs.latency_seconds = costs.latency_seconds if latency_seconds is None else latency_seconds
     placer = Placer(graph, device_names(graph, config), config.allow_soft_placement)
-    arrange(step, placer, options=replace(options_for(config, shared=False), costs=costs))
+    arrange(step, placer, replace(options_for(config, shared=False), costs=costs))
     return whole_step_seconds(simulate(step, costs), costs, len(placer.devices))

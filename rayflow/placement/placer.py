@@ -23,6 +23,10 @@ class Runs(NamedTuple):
     devices: tuple[int, ...]
     bounds: tuple[int, ...]
 
+    def each(self) -> list[tuple[int, int, int]]:
+        """Each run's device, its first row, and one past its last."""
+        return list(zip(self.devices, self.bounds, self.bounds[1:], strict=False))
+
 
 class Placer:
     """Gives each op of one graph the index of a device. State keeps the device that it first got."""
@@ -41,12 +45,18 @@ class Placer:
         self.lays_out = bool(self._layouts)
         self._homes: dict[Operation, int] = {}
         self._by_group: dict[Operation, int] = {}
+        self._layout_owners: dict[Operation, Operation | None] = {}
         self._by_request: dict[str, list[int]] = {}
 
     def catch_up(self) -> None:
         """Take in the ops that the graph has gained. Call it before asking about them."""
         self._groups.catch_up()
         self._by_group.clear()
+        self._layout_owners.clear()
+
+    def stateful_ops(self) -> list[Operation]:
+        """The resource ops and random ops that have been given a device, which are all that can have state."""
+        return list(self._homes)
 
     def is_free(self, op: Operation) -> bool:
         """Whether nothing says where `op` has to be."""
@@ -95,8 +105,13 @@ class Placer:
 
     def _layout(self, op: Operation) -> tuple[Operation, Layout | None]:
         """The layout of an op's group, and the member that it was given for."""
-        members = self._groups.members(op) if self._layouts else []
-        owner = min((member for member in members if member in self._layouts), key=lambda it: it._id, default=op)
+        if not self._layouts:
+            return op, None
+        members = self._groups.members(op)
+        if members[0] not in self._layout_owners:
+            laid_out = (member for member in members if member in self._layouts)
+            self._layout_owners[members[0]] = min(laid_out, key=lambda it: it._id, default=None)
+        owner = self._layout_owners[members[0]] or op
         return owner, self._layouts.get(owner)
 
     def _named(self, op: Operation, request: str) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Collection, Sequence
 
+from rayflow.compiler.ir import CONTROL_FLOW
 from rayflow.compiler.prune import prune
 from rayflow.graph import dtypes
 from rayflow.graph.regions import Kind, enclosing
@@ -23,11 +24,7 @@ class Progress(enum.Enum):
 
 def _has_effect(op: Operation) -> bool:
     takes_resource = any(tensor.dtype is dtypes.resource for tensor in op.inputs)
-    return op._def.effect is Effect.WRITES or op.type == "PyFunc" or (takes_resource and not _is_control_flow(op))
-
-
-def _is_control_flow(op: Operation) -> bool:
-    return bool(op._regions) and op._regions[0].kind is not Kind.FUNCTION
+    return op._def.effect is Effect.WRITES or op.type == "PyFunc" or (takes_resource and op.type not in CONTROL_FLOW)
 
 
 class Effects:

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rayflow.compiler.ir import Block, Node, blocks_within
-from rayflow.compiler.lower import lower
+from rayflow.compiler.ir import Block, Node, nodes_within
 from rayflow.compiler.program import Program
 from rayflow.compiler.simulate import simulate, value_bytes
 from rayflow.graph.collector import collector_paused
@@ -34,9 +33,8 @@ def explain(
     """The explanation of the step that a run with these fetches and feeds would take."""
     fetches, feeds = Fetches(graph, leaves), Feeds(graph, keys)
     with collector_paused():
-        step = lower(fetches.tensors, fetches.targets, feeds.tensors)
-        planner.check_parallel_step(step, feeds)
-        lowered = _nodes(step)
+        step = planner.lower(fetches, feeds)
+        lowered = nodes_within(step)
         shares: dict[int, Block] = {}
         expected = costs_for(step, replace(this_machine(), measured=planner.options.costs.measured), values)
         # A step that has run keeps its placement, whatever has been measured since.
@@ -50,10 +48,6 @@ def explain(
     return found
 
 
-def _nodes(block: Block) -> list[Node]:
-    return [node for inner in blocks_within(block) for node in inner.nodes]
-
-
 def _explanation(
     step: Block,
     lowered: list[Node],
@@ -62,7 +56,7 @@ def _explanation(
     names: list[str],
     costs: Costs,
 ) -> Explanation:
-    kept = [node for node in _nodes(step) if node.type != "NoOp"]
+    kept = [node for node in nodes_within(step) if node.type != "NoOp"]
     scope_of = _scopes([node.op.name for node in kept])
     simulation = simulate(step, costs)
     found = Explanation(whole_step_seconds(simulation, costs, len(names)))
@@ -72,7 +66,7 @@ def _explanation(
     found.has_loops = any(node.type == "While" for node in kept)
 
     for device, share in shares.items():
-        nodes = _nodes(share)
+        nodes = nodes_within(share)
         state = {value.resource: value for node in nodes for value in node.inputs if value.resource is not None}
         constants = [bound for bound in programs[device].bindings.values() if isinstance(bound, np.ndarray)]
         found.devices[names[device]] = DeviceUse(

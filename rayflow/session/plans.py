@@ -4,36 +4,32 @@ from __future__ import annotations
 
 import itertools
 import threading
-import warnings
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from rayflow.actors.host import Host
-from rayflow.compiler.ir import Block, Node, blocks_within
+from rayflow.compiler.ir import Block, Node, nodes_within
 from rayflow.compiler.lower import lower
 from rayflow.compiler.pipeline import Options, compile_step
 from rayflow.compiler.probes import add_finite_checks
 from rayflow.compiler.program import Program, ResourceSpec, resource_spec
-from rayflow.errors import FailedPreconditionError, InvalidArgumentError
 from rayflow.graph import dtypes
 from rayflow.graph.collector import collector_paused
-from rayflow.graph.graph import Graph, users_line
+from rayflow.graph.graph import Graph
 from rayflow.graph.tensors import Operation
 from rayflow.placement.costs import Costs
-from rayflow.placement.layouts import layouts_of
 from rayflow.placement.placer import Placer, Runs
 from rayflow.session.config import ConfigProto
 from rayflow.session.effects import Effects
 from rayflow.session.estimates import costs_for
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
+from rayflow.session.misuse import GrowthWatch, check_parallel_step
 from rayflow.session.tracing import Tracer
 
 MAX_PLANS = 256
-_PLANS_BEFORE_WARNING = 100
 
 
 @dataclass
@@ -81,7 +77,7 @@ class Planner:
         self._checks_numerics = config.check_numerics
         # The name of the device that each op was first compiled for.
         self._placed: dict[Operation, str] = {}
-        self._growth = _GrowthWatch(graph)
+        self._growth = GrowthWatch(graph)
         # By (the leaves of the fetches, the keys of the feeds). Runs look here first, without the lock.
         self.plans: dict[Hashable, Plan] = {}
         self.clock = itertools.count(1)
@@ -97,8 +93,7 @@ class Planner:
             fetches, feeds = Fetches(self._graph, leaves), Feeds(self._graph, feed_keys)
         with self._lock, collector_paused():
             if key not in self.plans:
-                step = lower(fetches.tensors, fetches.targets, feeds.tensors)
-                self.check_parallel_step(step, feeds)
+                step = self.lower(fetches, feeds)
                 if self._checks_numerics:
                     add_finite_checks(step, feeds.tensors)
                 tracer = Tracer(step) if traced else None
@@ -112,33 +107,20 @@ class Planner:
                 self._growth.note([*fetches.targets, *(tensor.op for tensor in fetches.tensors)])
             return self.plans[key]
 
-    def check_parallel_step(self, step: Block, feeds: Feeds) -> None:
-        """Raise if a lowered step has a strategy that this session, or these feeds, cannot follow."""
-        if not any(node.type == "_Span" for node in step.nodes):
-            return
-        if not self.placer.lays_out:
-            message = (
-                "This session is older than its parallel step. Call parallel.minimize first, then make the session."
-            )
-            raise FailedPreconditionError(None, None, message)
-        copied = layouts_of(self._graph).copied.intersection(feeds.tensors)
-        if copied:
-            tensor = copied.pop()
-            raise InvalidArgumentError(
-                None,
-                tensor.op,
-                f"{tensor.name} is fed, but a parallel step computes its own copies of it. Make it a placeholder, and "
-                "if it has a row for each example, add it to `batch`.",
-            )
+    def lower(self, fetches: Fetches, feeds: Feeds) -> Block:
+        """The step for these, if the session can run it."""
+        step = lower(fetches.tensors, fetches.targets, feeds.tensors)
+        check_parallel_step(step, feeds.tensors, self.placer)
+        return step
 
     def compile(
         self, step: Block, on_share: Callable[[int, Block], None] | None = None, costs: Costs | None = None
     ) -> dict[int, Program]:
         """The programs of a lowered step."""
-        nodes = [node for block in blocks_within(step) for node in block.nodes]
+        nodes = nodes_within(step)
         options = replace(self.options, costs=costs or self.options.costs)
         with self._lock:
-            programs = compile_step(step, self.placer, on_share=on_share, options=options)
+            programs = compile_step(step, self.placer, options, on_share)
             self._note_placement(nodes)
             return programs
 
@@ -163,9 +145,9 @@ class Planner:
             return mirrored, {op: runs for op in ops if (runs := self.placer.runs(op))}
 
     def stateful_ops(self) -> list[Operation]:
-        """The resource ops and random ops that have been given a device, which are all that can have state."""
+        """The ops that can have state."""
         with self._lock:
-            return list(self.placer._homes)
+            return self.placer.stateful_ops()
 
     def placed_devices(self) -> dict[Operation, str]:
         """The name of the device of each op that a step has needed."""
@@ -179,28 +161,3 @@ class Planner:
                     self._placed[op] = self.placer.devices[node.device]
                     if self._logs_placement:
                         print(f"{op.name}: ({op.type}): {self._placed[op]}", flush=True)
-
-
-class _GrowthWatch:
-    """Warns, once, about a line that makes a new op for every run, as `sess.run(x[0])` in a loop does."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._version = graph.version
-        self._plans_by_line: Counter[tuple[str, int]] | None = Counter()
-
-    def note(self, fetched: list[Operation]) -> None:
-        new = [op for op in fetched if op._id >= self._version]
-        self._version = self._graph.version
-        if self._plans_by_line is None or not new:
-            return
-        line = new[-1]._origin
-        self._plans_by_line[line] += 1
-        if self._plans_by_line[line] == _PLANS_BEFORE_WARNING:
-            self._plans_by_line = None
-            warnings.warn_explicit(
-                f'The graph grows with every run: File "{line[0]}", line {line[1]} has made new ops for '
-                f"{_PLANS_BEFORE_WARNING} runs, and each was compiled anew. Build the op once, before the loop.",
-                RuntimeWarning,
-                *users_line(),
-            )

@@ -274,7 +274,7 @@ class Session:
         with reported(self):
             if self._recovery:
                 return self._recovery.freeze(ops, everything)
-            return Frozen(self._host, self._planner, [*ops, *(self._planner.stateful_ops() if everything else ())])
+            return Frozen(self._host, self._planner, ops, everything)
 
     def _snapshot(self, ops: Sequence[Operation]) -> list[State]:
         """Each op's state."""

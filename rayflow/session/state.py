@@ -27,8 +27,9 @@ _numbers = itertools.count()
 class Frozen:
     """One moment of some ops' state. It stays on the devices, copy-on-write, until it is released or dropped."""
 
-    def __init__(self, host: Host, planner: Planner, ops: Iterable[Operation]) -> None:
-        self.ops = list(dict.fromkeys(ops))
+    def __init__(self, host: Host, planner: Planner, ops: Iterable[Operation], everything: bool = False) -> None:
+        """With `everything`, it holds all the other state that the session has too."""
+        self.ops = list(dict.fromkeys([*ops, *(planner.stateful_ops() if everything else ())]))
         self.seed = host.seed
         # Whether no run was under way in a state that a snapshot cannot hold.
         self.settled = True
@@ -121,7 +122,7 @@ def restore(host: Host, planner: Planner, states: Mapping[Operation, State], see
     shares: dict[int, list[tuple[Any, State]]] = defaultdict(list)
     for (op, state), (home, spec) in zip(states.items(), planner.locate(list(states)), strict=True):
         if op in cut:
-            for device, start, stop in zip(cut[op].devices, cut[op].bounds, cut[op].bounds[1:], strict=False):
+            for device, start, stop in cut[op].each():
                 shares[device].append((spec, {key: value[start:stop] for key, value in state.items()}))
         else:
             for device in mirrored.get(op, [home]):

@@ -34,9 +34,9 @@ class Simulation:
         """A program for each device, with the step verified after each pass."""
         tensors = [fetch for fetch in fetches if isinstance(fetch, tf.Tensor)]
         step = lower(tensors, [fetch for fetch in fetches if isinstance(fetch, tf.Operation)], list(feeds))
-        passes = [stage for run_pass in pipeline.PASSES for stage in (run_pass, verify)]
+        passes = [verify, *(stage for run_pass in pipeline.PASSES for stage in (run_pass, verify))]
         with mock.patch.multiple(pipeline, PASSES=passes, partition=_verified_partition):
-            return pipeline.compile_step(step, self.placer, verify)
+            return pipeline.compile_step(step, self.placer, pipeline.Options())
 
     def run(self, fetches, feed_dict=None):
         """The values of the tensors among `fetches`."""

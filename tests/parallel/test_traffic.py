@@ -7,7 +7,7 @@ from models import assert_close, embedding
 import rayflow as tf
 from rayflow.compiler import traffic
 from rayflow.compiler.lower import lower
-from rayflow.compiler.pipeline import compile_step
+from rayflow.compiler.pipeline import Options, compile_step
 from rayflow.parallel import DataParallel, ParameterServer, minimize
 from rayflow.placement.placer import Placer
 from rayflow.session.hosts import device_names
@@ -47,7 +47,7 @@ def test_the_driver_sends_each_device_its_rows_and_gets_only_the_loss(replicas):
     step, feeds = wide_step(replicas)
     graph = tf.get_default_graph()
     placer = Placer(graph, device_names(graph, tf.ConfigProto()), soft=False)
-    programs = compile_step(lower([step.loss], [step.train_op], list(feeds)), placer).values()
+    programs = compile_step(lower([step.loss], [step.train_op], list(feeds)), placer, Options()).values()
     assert len(programs) == replicas
     assert [at for program in programs for at in program.fetches] == [0]
     rows = [feed for program in programs for feed in program.take(list(feeds.values())) if feed.ndim]

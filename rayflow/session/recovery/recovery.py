@@ -107,7 +107,7 @@ class Recovery:
         )
 
     def _frozen(self, ops: list[Operation], everything: bool, done: set[Run] | None) -> Frozen:
-        frozen = Frozen(self._host, self._planner, [*ops, *(self._planner.stateful_ops() if everything else ())])
+        frozen = Frozen(self._host, self._planner, ops, everything)
         frozen.settled = done is not None
         return frozen
 
