@@ -38,13 +38,16 @@ from rayflow.session import *
 __version__ = "0.1.0"
 VERSION = "1.15.5"  # Of the TensorFlow whose API this is.
 
-# These load on first use, so that importing rayflow stays fast.
+# The namespaces, and the names that load on first use, so that importing rayflow stays fast.
 __getattr__, __dir__ = _lazy.serve(
     __name__,
     "",
     {
-        **_lazy.submodules(__name__, "bitwise compat image layers learn linalg lookup losses metrics parallel sets"),
-        **_lazy.submodules(__name__, "extend summary"),
+        **_lazy.submodules(
+            __name__,
+            "bitwise compat data debugging errors extend image initializers io layers learn linalg lookup losses math "
+            "metrics nn parallel python_io random sets sparse strings summary train",
+        ),
         **_lazy.names_in(
             "rayflow.ops.text",
             "decode_base64 decode_compressed encode_base64 print regex_replace string_strip string_to_hash_bucket "

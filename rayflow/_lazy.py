@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
 
@@ -42,13 +43,19 @@ def lacking(namespace: str, name: str) -> AttributeError:
     )
 
 
+def own_names(module: ModuleType) -> list[str]:
+    """The names that a namespace's file offers. Python binds a package's files in it too, and those are internal."""
+    contents = vars(module)
+    return contents.get("__all__") or [name for name, value in contents.items() if not isinstance(value, ModuleType)]
+
+
 def serve(
     module: str, namespace: str, targets: Mapping[str, str], otherwise: Callable[[str], Any] | None = None
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` of the module that users know as `tf.<namespace>`.
 
     Args:
-        targets: For each name, what `load` is to load.
+        targets: For each name, what `load` is to load. A module is listed only if it is among these.
         otherwise: Looks up the other names. By default, rayflow lacks them.
     """
 
@@ -61,4 +68,4 @@ def serve(
             raise lacking(namespace, name)
         return otherwise(name)
 
-    return get, lambda: sorted({*vars(sys.modules[module]), *targets})
+    return get, lambda: sorted({*own_names(sys.modules[module]), *targets})

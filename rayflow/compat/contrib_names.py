@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rayflow._lazy import names_in, renamed_in
+from rayflow._lazy import names_in, renamed_in, submodules
 
 _DISTRIBUTIONS = "rayflow.compat.distributions"
 _MNIST = "rayflow.compat.mnist"
@@ -35,6 +35,7 @@ _PUBLIC: dict[str, list[Any]] = {
         ),
     ],
     "contrib.framework": [names_in("rayflow", "TensorSpec nest")],
+    "contrib.layers": [submodules("rayflow.compat.contrib.layers", "utils")],
     "contrib.learn.datasets.base": [names_in(_MNIST, "Datasets maybe_download")],
     "contrib.learn.datasets.mnist": [_MNIST],
     "contrib.learn.io": [names_in("rayflow.learn.batches", "numpy_input_fn pandas_input_fn")],
@@ -74,7 +75,12 @@ _PUBLIC: dict[str, list[Any]] = {
         ),
     ],
     "contrib.seq2seq": [names_in(_OLD_LOSSES, "sequence_loss")],
-    "contrib.slim": [names_in("rayflow:contrib", "losses metrics")],
+    "contrib.slim": [
+        names_in("rayflow:contrib.layers", "utils"),
+        names_in("rayflow:contrib", "layers losses metrics"),
+        submodules("rayflow.compat.contrib.framework", "variables"),
+        submodules("rayflow.compat.contrib.slim", "model_analyzer"),
+    ],
     "contrib.staging": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
     "contrib.tensorboard.plugins": [names_in("rayflow.summary", "projector")],
     "contrib.training": [
@@ -97,6 +103,7 @@ PARTS: list[dict[str, list[Any]]] = [
         "rayflow:contrib.layers",
     ),
     each("contrib.learn.preprocessing", "categorical_vocabulary text", "rayflow.compat.vocabulary"),
+    each("contrib.slim", "encoders initializers normalization optimizers summaries", "rayflow:contrib.layers"),
     each("contrib", "rnn", LINEAR),
     each("contrib.rnn", "core_rnn_cell rnn_cell", "rayflow:contrib.rnn"),
     each("contrib.rnn.python.ops", "core_rnn core_rnn_cell core_rnn_cell_impl rnn rnn_cell", "rayflow:contrib.rnn"),

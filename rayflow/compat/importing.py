@@ -11,13 +11,17 @@ from rayflow import _lazy
 from rayflow.compat import namespaces
 
 _PLAINLY_NAMED = (
-    "bitwise compat data data.experimental debugging errors image initializers io layers linalg lookup losses math "
-    "metrics nn python_io random sets sparse strings summary train compat.contrib compat.contrib.framework "
-    "compat.contrib.layers compat.contrib.legacy_seq2seq compat.contrib.rnn compat.contrib.slim"
+    "bitwise compat data data.experimental debugging errors extend image initializers io layers learn linalg lookup "
+    "losses math metrics nn parallel python_io random sets sparse strings summary summary.projector train "
+    "compat.contrib compat.contrib.framework compat.contrib.layers compat.contrib.legacy_seq2seq compat.contrib.rnn "
+    "compat.contrib.slim compat.contrib.slim.model_analyzer compat.contrib.framework.variables "
+    "compat.contrib.layers.utils"
 )
 # The namespaces that have files, by their modules' names.
 _FILES = {
     "rayflow": "",
+    "rayflow.interchange.graph_util": "graph_util",
+    "rayflow.session.timeline": "timeline",
     "rayflow.learn.contrib": "contrib.learn",
     "rayflow.learn.estimator": "estimator",
     "rayflow.layers.rnn_cell": "nn.rnn_cell",

@@ -68,7 +68,7 @@ def complete(module: ModuleType, namespace: str) -> None:
     """Make `module` serve as `tf.<namespace>`: it gains the tables' names, and says so when it lacks one."""
     contents = vars(module)
     own: Callable[[str], Any] | None = contents.get("__getattr__")
-    listed: Callable[[], Any] = contents.get("__dir__", lambda: contents.get("__all__", contents))
+    listed: Callable[[], Any] = contents.get("__dir__", lambda: _lazy.own_names(module))
 
     def names() -> list[str]:
         tabled = [name for source in _table().get(namespace, []) for name in _offered(source)]

@@ -6,6 +6,12 @@ from typing import Any
 from rayflow.ops.variables.updates import make_update
 from rayflow.train.optimization import slots
 
+__all__ = [
+    "apply_adadelta", "apply_adagrad", "apply_adam", "apply_centered_rms_prop", "apply_gradient_descent",
+    "apply_momentum", "apply_rms_prop", "sparse_apply_adadelta", "sparse_apply_adagrad", "sparse_apply_momentum",
+    "sparse_apply_rms_prop",
+]  # fmt: skip
+
 
 def _update(op_type: str, parameters: str, **flags: bool) -> Callable[..., Any]:
     """The function for an update op that takes these inputs, then `use_locking`, its flags and `name`."""

@@ -13,6 +13,7 @@ from rayflow.graph import arrays, dtypes
 from rayflow.graph.registry import OP_DEFS, Effect, no_gradient
 from rayflow.kernels.registry import KERNELS
 from rayflow.ops.build import make_op
+from rayflow.placement.layouts import Layout, layouts_of
 
 # Some ops are defined by modules that load only on first use.
 for module in pkgutil.walk_packages(tf.__path__, "rayflow."):
@@ -109,8 +110,10 @@ def test_every_pure_op_has_samples():
     assert lacking == WITHOUT_SAMPLES
 
 
-@each_sample(lambda op_def, sample: op_def.type != "_Span")  # A session runs that only in a parallel step.
+@each_sample()
 def test_values_fit_what_was_inferred_however_much_is_known(op_def, sample):
+    # A session runs the ops of a parallel step only in a graph that has a layout.
+    layouts_of(tf.get_default_graph()).state[tf.Variable(0).op] = Layout(("/cpu:0",))
     values, feed = input_values(op_def, sample, tf.float32), {}
     versions = [build(op_def, sample, [tf.constant(value) for value in values])]
     for shape_of in (np.shape, lambda value: (None, *value.shape[1:])[: value.ndim], lambda value: None):

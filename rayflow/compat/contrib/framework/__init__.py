@@ -1,7 +1,6 @@
 """`tf.contrib.framework`."""
 
 from rayflow import _lazy
-from rayflow.compat import nest as nest
 from rayflow.compat.contrib.framework.arg_scopes import *
 from rayflow.compat.contrib.framework.checkpoints import *
 from rayflow.compat.contrib.framework.variables import *
