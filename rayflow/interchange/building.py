@@ -12,7 +12,7 @@ from rayflow.graph.defaults import get_default_graph
 from rayflow.graph.regions import Region
 from rayflow.graph.registry import OP_DEFS, Effect
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, is_variable, sizes_of
-from rayflow.interchange import attributes, permissions
+from rayflow.interchange import attributes, layouts, permissions
 from rayflow.interchange.exporting import has_own_form
 from rayflow.interchange.nodes import Node
 from rayflow.interchange.signatures import Signature, keywords_of, signature_of, wanted_attrs
@@ -115,7 +115,7 @@ class Builder:
             if tensor.dtype in dtypes.VALUES and tensor.shape.is_compatible_with(shape):
                 tensor.set_shape(shape)
         if node.is_own:
-            _check_numbers(op)
+            _check_own(op)
         op._gradient_override = node.extra("_gradient_op_type", "string") or op._gradient_override
         if named:
             self.ops[node.name] = op
@@ -139,8 +139,8 @@ class Builder:
                 return self._translated(node, signature, inputs, attrs, name)
             inputs = self._as_declared(signature, inputs, attrs)
         op_type = node.type if node.is_own else RENAMED.get(node.type, node.type)
-        if node.is_own and (op_type not in OP_DEFS or op_type == "_Span"):
-            raise Unavailable("a parallel step is not read back, so call parallel.minimize again")
+        if op_type == layouts.STEP_TYPE and "tasks" not in node.notes:
+            raise Unavailable("the file does not say where its parallel step runs, so call parallel.minimize again")
         if op_type not in OP_DEFS or (has_own_form(op_type) and not node.is_own):
             raise Unavailable(f"rayflow lacks TensorFlow's op {node.type}")
         return self._plain(node, op_type, inputs, self._attrs_for(node, op_type, attrs), name, owned)
@@ -190,6 +190,8 @@ class Builder:
         if attrs.get("seed") == attrs.get("seed2") == 0 and not node.is_own:
             attrs |= {"seed": None, "seed2": None}
         attrs |= node.own_attrs()
+        if "stream" in attrs:  # A parallel step's copy of a random op names ops, whose names may have changed.
+            attrs |= {key: self._names.get(attrs[key], attrs[key]) for key in ("stream", "user") if key in attrs}
         if any(value is attributes.Lost for value in attrs.values()):
             raise Unavailable("its Python function stayed in the process that wrote the graph")
         attrs |= permissions.attrs_for(op_type, attrs, self._trusted)
@@ -236,8 +238,8 @@ def declared_outputs(node: Node) -> list[tuple[dtypes.DType, shapes.Sizes]]:
     return list(zip(types, map(shapes.as_sizes, sizes), strict=True))
 
 
-def _check_numbers(op: Operation) -> None:
-    """The compiler relies on these being what they should be, and in rayflow's notes they could be anything."""
+def _check_own(op: Operation) -> None:
+    """The compiler and the kernels rely on these, and in rayflow's notes they could be anything."""
     counts = [attrs_of(op)[key] for key in ("carried", "parallel_iterations") if op.type == "While"]
     counts += [attrs_of(op).get("index", 0)] if op.type == "_Parameter" else []
     counts += [size for tensor in op.outputs for size in sizes_of(tensor) or () if size is not None]
@@ -245,6 +247,8 @@ def _check_numbers(op: Operation) -> None:
         raise ValueError("one of its sizes is not a size")
     if any(not isinstance(tensor.dtype, dtypes.DType) for tensor in op.outputs):
         raise ValueError("one of its dtypes is not a dtype")
+    if op.type == "_Redraw" and OP_DEFS[attrs_of(op)["kind"]].effect is not Effect.RANDOM:
+        raise ValueError("what it draws again is not a random op")
 
 
 def _check_unused(signature: Signature | None, given: Mapping[str, Any], used: Mapping[str, Any]) -> None:

@@ -91,7 +91,7 @@ class Library:
         if ":" not in text:
             return text, 0
         name, output, index = text.split(":")
-        (node,) = nodes.parse([protos[name]], lambda text: (text, 0)).values()
+        node = nodes.parse_alone(protos[name])
         if signature := signature_of(node.type):
             counts = {key: len(listed) for key, listed in signature.output_dtypes(node.attrs()).items()}
         else:

@@ -14,7 +14,7 @@ from rayflow.ckpt.index import Section
 from rayflow.ckpt.reading import Checkpoint, why_missing
 from rayflow.errors import OpError
 from rayflow.graph import shapes
-from rayflow.interchange import files, importing, nodes, permissions
+from rayflow.interchange import files, nodes, op_types, permissions
 
 _GRAPH_SUFFIXES = (".meta", ".pb", ".pbtxt")
 _MAX_LISTED = 30
@@ -72,7 +72,7 @@ def _typed(node: nodes.Node) -> tuple[str, str]:
 
 
 def _use_of_files(proto: Any) -> str | None:
-    (node,) = nodes.parse([proto], lambda text: (text, 0)).values()
+    node = nodes.parse_alone(proto)
     return permissions.use_of_files(node.type, node.attrs() | node.own_attrs() if node.type == "PrintV2" else {})
 
 
@@ -82,10 +82,10 @@ def _graph(path: str) -> Iterator[str]:
     with nodes.opening(path):
         graph = nodes.parse(graph_def.node).values()
         inputs = [_typed(node) for node in graph if node.type in ("Placeholder", "PlaceholderWithDefault")]
-        variables = [_typed(node) for node in graph if node.type in ("VarHandleOp", "Variable", "VariableV2")]
-        uses = [(node, _use_of_files(node)) for node in importing.all_nodes(graph_def)]
+        variables = [_typed(node) for node in graph if node.type in nodes.VARIABLE_TYPES]
+        uses = [(node, _use_of_files(node)) for node in op_types.all_nodes(graph_def)]
     needed = {name for node in graph for name in node.needs()}
-    counts = collections.Counter(node.op for node in importing.all_nodes(graph_def))
+    counts = collections.Counter(node.op for node in op_types.all_nodes(graph_def))
 
     yield f"{path}: a {message.DESCRIPTOR.name} of {len(graph):,} nodes"
     yield from _table("Inputs", inputs, None)
@@ -93,6 +93,6 @@ def _graph(path: str) -> Iterator[str]:
     yield from _table("Variables", variables, None)
     yield from _table("Collections", [(key, "") for key in sorted(getattr(message, "collection_def", ()))])
     yield from _table("Types of op", [(op_type, f"{counts[op_type]:,}") for op_type in sorted(counts)], None)
-    lacking = importing.unknown_types(graph_def) + importing.lacking_types(graph_def)
+    lacking = op_types.unknown_types(graph_def) + op_types.lacking_types(graph_def)
     yield from _table("Types that rayflow lacks", [(op_type, "") for op_type in lacking], None)
     yield from _table("Ops that touch files", [(node.name, f"{node.op} {use}") for node, use in uses if use], None)

@@ -14,7 +14,7 @@ from rayflow.graph import regions
 from rayflow.graph.regions import Region
 from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
-from rayflow.interchange import attributes
+from rayflow.interchange import attributes, layouts
 from rayflow.interchange.signatures import Signature, signature_of, wanted_attrs
 
 # That of TensorFlow 1.15.
@@ -55,7 +55,7 @@ def input_name(tensor: Tensor) -> str:
 def _fill(node: Any, op: Operation, add_shapes: bool) -> None:
     node.name, node.op, node.device = op.name, op.type, op.device
     inputs = list(operands(op) if op._regions else op.inputs)
-    notes: dict[str, Any] = {}
+    notes = layouts.notes_for(op)
     if op.type == "ReadVariableOp":
         node.op = "Identity"  # TensorFlow's ReadVariableOp is for another kind of Variable.
         notes["read_for"] = op._read_for and op._read_for.name

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import collections
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-import rayflow.summary  # noqa: F401  (Its ops are defined when it loads.)
 from rayflow import errors
 from rayflow.graph import tensor_protos
 from rayflow.graph.defaults import get_default_graph, graph_of
-from rayflow.graph.registry import OP_DEFS
 from rayflow.graph.tensors import Operation, Tensor, attrs_of
-from rayflow.interchange import attributes, nodes
+from rayflow.interchange import layouts, nodes
 from rayflow.interchange.building import Builder
-from rayflow.interchange.calls import CALL_TYPES, Library
-from rayflow.interchange.flow import FLOW_TYPES, Walk
+from rayflow.interchange.calls import Library
+from rayflow.interchange.flow import Walk
 from rayflow.interchange.nodes import Node, Source
-from rayflow.interchange.signatures import signature_of
+from rayflow.interchange.op_types import SAVER_TYPES, all_nodes, lacking_types, unknown_types
 from rayflow.interchange.stand_ins import is_unavailable
-from rayflow.interchange.translations import RENAMED, TRANSLATIONS
 from rayflow.ops.build import convert_to_tensor
 
 _log = logging.getLogger("rayflow")
@@ -31,11 +28,6 @@ _log = logging.getLogger("rayflow")
 MAX_PADDED_BYTES = 1 << 28
 # Up to this version of the format, a placeholder's empty shape was an unknown one.
 _LAST_WITHOUT_SCALAR_PLACEHOLDERS = 21
-# A Saver has no ops in rayflow, so nothing needs those that TensorFlow's had.
-SAVER_TYPES = frozenset(
-    {"MergeV2Checkpoints", "Restore", "RestoreSlice", "RestoreV2", "Save", "SaveSlices", "SaveV2", "ShardedFilename"}
-    | {"ShardedFilespec"}
-)
 
 
 def as_message(value: Any, kind: Any) -> Any:
@@ -45,27 +37,6 @@ def as_message(value: Any, kind: Any) -> Any:
     if getattr(getattr(value, "DESCRIPTOR", None), "name", None) != kind.DESCRIPTOR.name:
         raise TypeError(f"Expected a {kind.DESCRIPTOR.name} message, not a {type(value).__name__}.")
     return kind.FromString(value.SerializeToString())
-
-
-def all_nodes(graph_def: Any) -> Iterator[Any]:
-    """The NodeDefs of a graph and of its functions."""
-    yield from graph_def.node
-    for function in graph_def.library.function:
-        yield from function.node_def
-
-
-def unknown_types(graph_def: Any) -> list[str]:
-    """The types of op in a graph that neither TensorFlow nor rayflow has."""
-    types = {node.op for node in all_nodes(graph_def)} - {each.signature.name for each in graph_def.library.function}
-    # Those of a parallel step are defined only where there is a strategy, without which they cannot run anyway.
-    types -= {node.op for node in graph_def.node if node.op.startswith("_") and attributes.NOTES in node.attr}
-    return sorted(op_type for op_type in types if op_type not in OP_DEFS and signature_of(op_type) is None)
-
-
-def lacking_types(graph_def: Any) -> list[str]:
-    """The types of op in a graph that TensorFlow has, and that cannot run here."""
-    types = {node.op for node in graph_def.node if signature_of(node.op)} - SAVER_TYPES - FLOW_TYPES - CALL_TYPES
-    return sorted(types.difference(OP_DEFS, RENAMED, TRANSLATIONS))
 
 
 def _check_whole(graph_def: Any) -> None:
@@ -110,6 +81,7 @@ class Import:
         self._walk, self._ops = self._build(self.nodes, tensors, controls)
         for source in tensors:
             self._walk.value(source)
+        layouts.restore(self.nodes, self._ops)
         self._warn()
 
     def _check_names(self, mapped: list[str], wanted: Iterable[str]) -> None:
@@ -118,7 +90,8 @@ class Import:
             raise ValueError(f"input_map names inputs that were not found in graph_def: {strays}.")
         if strays := [name for name in wanted if nodes.source_of(name)[0] not in self.nodes]:
             raise ValueError(f"return_elements names what was not found in graph_def: {strays}.")
-        for name in needed.keys() - self.nodes.keys() - set(mapped):
+        if absent := needed.keys() - self.nodes.keys() - set(mapped):
+            name = min(absent)
             raise ValueError(f"The node {needed[name]!r:.200} has the input {name!r:.200}, which is not in the graph.")
 
     def _build(

@@ -14,7 +14,7 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from rayflow.ckpt import Saver, SaverDef, graph_files, storage
 from rayflow.graph.defaults import GraphKeys, get_default_graph
 from rayflow.graph.graph import Graph
-from rayflow.interchange import attributes, files, nodes
+from rayflow.interchange import attributes, files, layouts, nodes
 from rayflow.interchange.graph_collections import read_collections, write_collections
 from rayflow.interchange.importing import Import, as_message
 from rayflow.interchange.signatures import signature_of
@@ -55,8 +55,9 @@ def export_meta_graph(
     meta_graph.meta_info_def.stripped_default_attrs = strip_default_attrs
     whole = graph.as_graph_def(add_shapes=True) if graph_def is None else as_message(graph_def, GraphDef)
     meta_graph.graph_def.CopyFrom(_within(whole, prefix) if prefix else whole)
-    for node in meta_graph.graph_def.node if clear_devices or strip_default_attrs else ():
-        node.device = "" if clear_devices else node.device
+    for node in meta_graph.graph_def.node:
+        if clear_devices:
+            layouts.clear_devices(node)
         if strip_default_attrs:
             _strip_defaults(node)
     write_collections(
@@ -108,7 +109,7 @@ def import_meta_graph(
 
     Args:
         meta_graph_or_file: A MetaGraphDef, or the path of a `.meta` file of TensorFlow's or of rayflow's.
-        clear_devices: Drop the nodes' requests for devices.
+        clear_devices: Drop the nodes' requests for devices, and those of a parallel strategy.
         import_scope: A name scope for the nodes. The Saver still looks for their names without it.
         input_map, trusted: As for `import_graph_def`.
     """
@@ -122,11 +123,11 @@ def import_meta_graph(
     else:
         meta_graph, subject = as_message(meta_graph_or_file, MetaGraphDef), "the MetaGraphDef"
     graph_def = meta_graph.graph_def
-    if clear_devices:
-        graph_def = GraphDef.FromString(graph_def.SerializeToString())
-        for node in graph_def.node:
-            node.device = ""
     with graph.as_default(), nodes.opening(subject):
+        if clear_devices:
+            graph_def = GraphDef.FromString(graph_def.SerializeToString())
+            for node in graph_def.node:
+                layouts.clear_devices(node)
         with graph.name_scope(import_scope or (graph.get_name_scope() and graph.get_name_scope() + "/")) as scope:
             done = Import(graph_def, input_map or {}, (), trusted)
         items = list(read_collections(meta_graph, done.element, scope.rstrip("/")))
@@ -164,8 +165,7 @@ def _saver(meta_graph: Any, done: Import, items: list[tuple[str, Any]], scope: s
 
 
 def _variable_of(done: Import, name: str) -> Any:
-    is_variable = done.nodes[name].type in ("VarHandleOp", "Variable", "VariableV2")
-    return done.element(f"{name}:0") if is_variable else None
+    return done.element(f"{name}:0") if done.nodes[name].type in nodes.VARIABLE_TYPES else None
 
 
 def _restored_by(graph: Mapping[str, nodes.Node], restore_op: str) -> Iterator[tuple[str, str]]:

@@ -18,6 +18,7 @@ from rayflow.interchange.signatures import signature_of
 Source: TypeAlias = tuple[str, int]
 _Item = TypeVar("_Item", bound=Hashable)
 
+VARIABLE_TYPES = frozenset({"VarHandleOp", "Variable", "VariableV2"})
 _NAME = re.compile(r"[A-Za-z0-9._][A-Za-z0-9_.\\/>-]*")
 # What code that trusts its arguments raises when a damaged file supplies them.
 _MISFITS = (ArithmeticError, AssertionError, AttributeError, DecodeError, LookupError, RecursionError, TypeError)
@@ -114,6 +115,11 @@ def parse(protos: Iterable[Any], source: Callable[[str], Source] = source_of) ->
             notes = attributes.read_notes(proto) or {}
             nodes[proto.name] = Node(proto.name, proto.op, inputs, controls, notes, proto)
     return nodes
+
+
+def parse_alone(proto: Any) -> Node:
+    """A NodeDef of a graph or of a function, for its type and attributes. The names of its inputs are not read."""
+    return parse([proto], lambda text: (text, 0))[proto.name]
 
 
 def in_order(items: Iterable[_Item], needs: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:

@@ -18,10 +18,14 @@ _PLANS_BEFORE_WARNING = 100
 
 def check_parallel_step(step: Block, feeds: Sequence[Tensor], placer: Placer) -> None:
     """Raise if a lowered step has a strategy that the session's placer, or these feeds, cannot follow."""
-    if not any(node.type == "_Span" for node in step.nodes):
+    span = next((node.op for node in step.nodes if node.type == "_Span"), None)
+    if span is None:
         return
-    if not placer.lays_out:
-        message = "This session is older than its parallel step. Call parallel.minimize first, then make the session."
+    if layouts_of(span.graph).tasks and not placer.lays_out:
+        message = (
+            "This session is older than its parallel step. Call parallel.minimize first, or import the graph first, "
+            "then make the session."
+        )
         raise FailedPreconditionError(None, None, message)
     for tensor in feeds:
         if tensor in layouts_of(tensor.graph).copied:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from models import embedding, mlp, recurrent
 
 import rayflow as tf
 from rayflow.interchange import describe, read_graph
@@ -87,6 +88,76 @@ def test_a_graph_is_imported_into_a_loop():
         tf.identity(tf.cond(x > 1, lambda: x * x, lambda: -x), "y")
     ys = tf.map_fn(lambda x: tf.import_graph_def(graph.as_graph_def(), {"x": x}, ["y:0"])[0], tf.constant([1.0, 3.0]))
     assert tf.Session().run(ys).tolist() == [-1, 9]
+
+
+def test_every_type_of_op_is_known_to_a_process_that_only_imports_a_graph(run_python):
+    run_python("""
+        import importlib, pkgutil
+        import rayflow.interchange
+        from rayflow.graph.registry import OP_DEFS
+
+        known = set(OP_DEFS)
+        for package in "data layers ops parallel queues summary train".split():
+            path = importlib.import_module(f"rayflow.{package}").__path__
+            for module in pkgutil.walk_packages(path, f"rayflow.{package}."):
+                importlib.import_module(module.name)
+        assert known == set(OP_DEFS), set(OP_DEFS) - known
+    """)
+
+
+def parallel_model(model, strategy):
+    """Builds a parallel step, and gives a function that trains it in any session, by its names."""
+    tf.set_random_seed(1)
+    loss, batch, feeds = model()
+    step = tf.parallel.minimize(tf.train.AdamOptimizer(0.01), loss, batch, strategy)
+
+    def train(sess):
+        rng = np.random.default_rng(0)
+        batches = [{tensor.name: value for tensor, value in feeds(rng, size).items()} for size in (7, 1, 4)]
+        return [sess.run([step.loss.name, step.train_op.name], batch)[0] for batch in batches]
+
+    return train
+
+
+@pytest.mark.parametrize(
+    ("model", "strategy"),
+    [
+        (mlp, tf.parallel.DataParallel(2)),
+        (embedding, tf.parallel.ParameterServer(1, servers=2)),
+        (recurrent, tf.parallel.Pipeline(1, microbatches=2)),
+    ],
+)
+def test_a_parallel_step_goes_on_from_its_files_on_the_same_devices(tmp_path, model, strategy):
+    def placement(sess):
+        return {op.name: device for op, device in sess._planner.placed_devices().items() if op.type == "VariableV2"}
+
+    train = parallel_model(model, strategy)
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        train(sess)
+        path = tf.train.Saver().save(sess, tmp_path / "model")
+        expected = train(sess), placement(sess), len(sess.list_devices())
+    with tf.Graph().as_default():
+        saver = tf.train.import_meta_graph(f"{path}.meta")
+        with tf.Session() as sess:
+            saver.restore(sess, path)
+            assert (train(sess), placement(sess), len(sess.list_devices())) == expected
+    with tf.Graph().as_default(), tf.Session() as sess:
+        tf.train.import_meta_graph(f"{path}.meta", clear_devices=True).restore(sess, path)
+        assert train(sess) == expected[0]
+
+
+def test_a_parallel_step_that_cannot_run_says_why():
+    train = parallel_model(mlp, tf.parallel.Pipeline(1))
+    meta_graph = tf.train.export_meta_graph()
+    with tf.Graph().as_default(), tf.Session() as sess:
+        tf.train.import_meta_graph(meta_graph)
+        with pytest.raises(tf.errors.FailedPreconditionError, match="import the graph first"):
+            train(sess)
+    notes = next(node.attr["_rayflow"] for node in meta_graph.graph_def.node if node.op == "_Redraw")
+    notes.s = notes.s.replace(b'"kind":"RandomUniform"', b'"kind":"WriteFile"')
+    with tf.Graph().as_default(), pytest.raises(ValueError, match="not a random op"):
+        tf.train.import_meta_graph(meta_graph)
 
 
 def test_a_frozen_network_has_only_ops_that_tensorflow_has(tmp_path):
