@@ -105,12 +105,12 @@ from rayflow.ops.math import (
 )
 from rayflow.ops.math.binary import divide_no_nan, multiply_no_nan, xdivy, xlogy
 from rayflow.ops.math.reductions import reduce_euclidean_norm, reduce_std, reduce_variance
+from rayflow.ops.math.scans import cumulative_logsumexp
 from rayflow.ops.math.special import (
     bessel_i0,
     bessel_i0e,
     bessel_i1,
     bessel_i1e,
-    cumulative_logsumexp,
     erfinv,
     ndtri,
     nextafter,

@@ -117,6 +117,7 @@ resource = DType("resource", 20, np.object_, "?")
 variant = DType("variant", 21, np.object_, "?")
 
 FLOATS = frozenset({float16, bfloat16, float32, float64})
+WIDE_FLOATS = frozenset({float32, float64})
 COMPLEX = frozenset({complex64, complex128})
 INDICES = frozenset({int32, int64})
 INTEGERS = INDICES | {int8, int16, uint8, uint16, uint32, uint64}

@@ -8,7 +8,7 @@ from rayflow.graph import nest, shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operand, Tensor
-from rayflow.layers import by_name, utils
+from rayflow.layers import by_name
 from rayflow.layers.base import InputSpec, Layer
 from rayflow.layers.core import ZEROS
 from rayflow.layers.normalization import ONES
@@ -74,7 +74,7 @@ class RNNCell(Layer):
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
         """`zero_state`, for a batch like `inputs` if they are given."""
         if inputs is not None:
-            batch_size, dtype = utils.size_along(inputs, 0), inputs.dtype
+            batch_size, dtype = array.size_along(inputs, 0), inputs.dtype
         if batch_size is None or dtype is None:
             raise ValueError("get_initial_state needs inputs, or a batch_size and a dtype.")
         return self.zero_state(batch_size, dtype)

@@ -149,7 +149,7 @@ class Flatten(Layer):
         example = inputs.shape[1:]
         if example.is_fully_defined() and (width := prod(example.as_list())):
             return array.reshape(inputs, [-1, width])
-        return array.reshape(inputs, [utils.size_along(inputs, 0), -1])
+        return array.reshape(inputs, [array.size_along(inputs, 0), -1])
 
 
 dense = as_function(Dense, "dense")

@@ -10,6 +10,7 @@ import numpy as np
 
 from rayflow.graph.tensors import Operand, Tensor
 from rayflow.ops import array, control
+from rayflow.ops.array import size_along
 from rayflow.ops.static import get_static_value
 
 
@@ -71,12 +72,6 @@ def spatial_part(data_format: str, for_each_axis: Sequence[Any]) -> Sequence[Any
 def convert_data_format(data_format: str, ndim: int) -> str:
     """A layer's data format as the ops spell it, such as NHWC."""
     return "".join(in_format(data_format, "N", "DHW"[2 - ndim :], "C"))
-
-
-def size_along(x: Tensor, axis: int) -> Any:
-    """The size of an axis: a number if it is known, or else a tensor."""
-    known = x.shape[axis].value
-    return array.shape(x)[axis] if known is None else known
 
 
 def all_sizes(x: Tensor) -> list[Any]:

@@ -16,7 +16,17 @@ from rayflow.kernels import basic  # noqa: F401
 from rayflow.ops.build import convert_to_tensor, make, make_op
 from rayflow.ops.static import partial_value
 
-__all__ = ["group", "identity", "no_op", "placeholder", "placeholder_with_default", "stop_gradient", "tuple"]
+__all__ = [
+    "group",
+    "guarantee_const",
+    "identity",
+    "identity_n",
+    "no_op",
+    "placeholder",
+    "placeholder_with_default",
+    "stop_gradient",
+    "tuple",
+]
 
 
 def same_shape(x: Tensor, *others: Tensor, **attrs: Any) -> shapes.Sizes:
@@ -54,6 +64,14 @@ define_op(
     samples=[Sample((2, 3))],
 )
 define_op("StopGradient", "T", shape=same_shape, static_value=partial_value, samples=[Sample([1, 2])])
+define_op(
+    "IdentityN",
+    "any*",
+    outputs=lambda *inputs: [(tensor.dtype, sizes_of(tensor)) for tensor in inputs],
+    gradient=lambda op, *gradients: list(gradients),
+    keeps_sparse=True,
+    samples=[Sample((2,), (1, 3))],
+)
 # The graph adds one of these for each op that uses a Variable.
 define_op("ReadVariableOp", "var", shape=same_shape, gradient=pass_gradient, keeps_sparse=True, effect=Effect.READS)
 
@@ -72,6 +90,16 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
 def identity(input: Any, name: str | None = None) -> Any:
     """The same value, from a new op, which takes the current name, device and dependencies."""
     return _on_each_part("Identity", input, name)
+
+
+def identity_n(input: Any, name: str | None = None) -> list[Any]:
+    """The same values, from one new op."""
+    return list(make_op("IdentityN", *input, name=name).outputs)
+
+
+def guarantee_const(input: Any, name: str | None = None) -> Tensor:
+    """The same value. TF1 takes it as a promise that the value never changes."""
+    return identity(input, name or "GuaranteeConst")
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Any:

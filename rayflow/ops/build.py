@@ -16,6 +16,7 @@ from rayflow.graph.tensors import Operand, Operation, Tensor
 
 __all__ = ["constant", "convert_to_tensor", "is_tensor", "register_tensor_conversion_function"]
 
+
 define_op(
     "Const",
     dtype="dtype",

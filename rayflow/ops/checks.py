@@ -23,6 +23,7 @@ from rayflow.kernels.precision import float_info
 from rayflow.ops import array, math, sparse
 from rayflow.ops.basic import no_op, same_shape
 from rayflow.ops.build import convert_to_tensor, convert_together, make, make_op, make_resource, renamed_argument
+from rayflow.ops.callables import documented
 from rayflow.ops.static import constant_value
 
 __all__ = [
@@ -165,9 +166,8 @@ def _assert_compares(
 
 
 def _named(function: Callable[..., Operation], name: str, claim: str) -> Callable[..., Operation]:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"An op that raises InvalidArgumentError unless `{claim}` holds for every element."
-    return function
+    doc = f"An op that raises InvalidArgumentError unless `{claim}` holds for every element."
+    return documented(function, name, doc)
 
 
 def _binary(default_name: str, op_type: str, claim: str) -> Callable[..., Operation]:

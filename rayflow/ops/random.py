@@ -67,7 +67,8 @@ def _drawn_shape(shape: Tensor, *bounds: Tensor, **attrs: Any) -> Sizes:
     return array.shape_from_tensor(shape)
 
 
-def _samples_shape(logits: Tensor, num_samples: Tensor, **attrs: Any) -> Sizes:
+def samples_shape(logits: Tensor, num_samples: Tensor, *seed: Tensor, **attrs: Any) -> Sizes:
+    """The shape rule of an op that draws classes."""
     shapes.with_rank(sizes_of(num_samples), 0)
     return shapes.with_rank(sizes_of(logits), 2)[0], shapes.as_size(constant_value(num_samples))
 
@@ -75,9 +76,7 @@ def _samples_shape(logits: Tensor, num_samples: Tensor, **attrs: Any) -> Sizes:
 for _op_type in ("RandomUniform", "RandomStandardNormal", "TruncatedNormal"):
     define_op(_op_type, "index", dtype="dtype", shape=_drawn_shape, effect=Effect.RANDOM)
 define_op("RandomUniformInt", "index T T", types=dtypes.INDICES, shape=_drawn_shape, effect=Effect.RANDOM)
-define_op(
-    "Multinomial", "T index", types=dtypes.REALS, dtype="output_dtype", shape=_samples_shape, effect=Effect.RANDOM
-)
+define_op("Multinomial", "T index", types=dtypes.REALS, dtype="output_dtype", shape=samples_shape, effect=Effect.RANDOM)
 define_op("RandomShuffle", "T", shape=same_shape, gradient=None, effect=Effect.RANDOM)
 
 

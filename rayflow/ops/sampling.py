@@ -15,10 +15,7 @@ from rayflow.ops import array, math
 from rayflow.ops.basic import stop_gradient
 from rayflow.ops.build import convert_to_tensor, make
 from rayflow.ops.math.families import broadcast_shape
-from rayflow.ops.random import random_uniform
-from rayflow.ops.static import constant_value
-
-_WIDE = frozenset({dtypes.float32, dtypes.float64})
+from rayflow.ops.random import random_uniform, samples_shape
 
 
 def _gamma_gradient(op: Operation, gradient: Tensor) -> list[Tensor | None]:
@@ -30,8 +27,15 @@ def _gamma_gradient(op: Operation, gradient: Tensor) -> list[Tensor | None]:
 
 
 _QUANTILES = [Sample((2,), (3, 2), between=(0.2, 0.9))]
-define_op("_GammaQuantile", "T T", types=_WIDE, shape=broadcast_shape, gradient=_gamma_gradient, samples=_QUANTILES)
-define_op("_PoissonQuantile", "T T", types=_WIDE, shape=broadcast_shape, samples=_QUANTILES)
+define_op(
+    "_GammaQuantile",
+    "T T",
+    types=dtypes.WIDE_FLOATS,
+    shape=broadcast_shape,
+    gradient=_gamma_gradient,
+    samples=_QUANTILES,
+)
+define_op("_PoissonQuantile", "T T", types=dtypes.WIDE_FLOATS, shape=broadcast_shape, samples=_QUANTILES)
 
 
 def _drawn(op_type: str, shape: Any, parameter: Tensor, seed: int | None) -> Tensor:
@@ -61,10 +65,6 @@ def _given_shape(shape: Tensor, seed: Tensor, *bounds: Tensor, **attrs: Any) -> 
     return array.shape_from_tensor(shape)
 
 
-def _samples_shape(logits: Tensor, count: Tensor, seed: Tensor, **attrs: Any) -> shapes.Sizes:
-    return shapes.with_rank(sizes_of(logits), 2)[0], shapes.as_size(constant_value(count))
-
-
 for _op_type in ("StatelessRandomNormal", "StatelessRandomUniform", "StatelessTruncatedNormal"):
     _samples = [Sample([2, 3], [1, 2], dtype=dtypes.float32)]
     define_op(_op_type, "index index", dtype="dtype", shape=_given_shape, samples=_samples)
@@ -80,7 +80,7 @@ define_op(
     "T index index",
     types=dtypes.REALS,
     dtype="output_dtype",
-    shape=_samples_shape,
+    shape=samples_shape,
     samples=[Sample([[0.0, 1.0]], 3, [1, 2], output_dtype=dtypes.int64)],
 )
 

@@ -21,12 +21,6 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _size(x: Tensor, axis: int) -> Any:
-    """As an int if it is known."""
-    known = x.shape[axis].value
-    return array.shape(x)[axis] if known is None else known
-
-
 def _padded_at_end(x: Tensor, axis: Any, amount: Any, value: Any = 0) -> Tensor:
     rank = array.rank(x)
     after = array.one_hot(axis % rank, rank, dtype=dtypes.int32) * amount
@@ -45,7 +39,7 @@ def frame(
     """The signal with `axis` as two: frames that start `frame_step` apart, and the samples of each."""
     with name_scope(name, "frame", [signal]):
         signal = convert_to_tensor(signal)
-        size = _size(signal, axis)
+        size = array.size_along(signal, axis)
         count = -(-size // frame_step) if pad_end else 1 + (size - frame_length) // frame_step
         count = max(count, 0) if isinstance(count, int) else math.maximum(count, 0)
         shape = signal.shape
@@ -62,7 +56,7 @@ def overlap_and_add(signal: Any, frame_step: Any, name: str | None = None) -> Te
     """The sum of frames, [..., frames, samples], that start `frame_step` apart."""
     with name_scope(name, "overlap_and_add", [signal]):
         signal = convert_to_tensor(signal)
-        count, length = _size(signal, -2), _size(signal, -1)
+        count, length = array.size_along(signal, -2), array.size_along(signal, -1)
         places, total = math.range(count)[:, None] * frame_step + math.range(length), (count - 1) * frame_step + length
         samples_first = array.transpose(array.reshape(signal, [-1, count, length]), [1, 2, 0])
         sums = array.transpose(math.unsorted_segment_sum(samples_first, places, total))
@@ -176,8 +170,8 @@ def dct(input: Any, type: int = 2, n: int | None = None, axis: int = -1, norm: A
         if n is not None:
             leading, x = x.shape[:-1], _padded_at_end(x, -1, n)[..., :n]
             x.set_shape(leading.concatenate([n]))
-        places = math.to_double(math.range(_size(x, -1)))
-        size, is_first = math.to_double(_size(x, -1)), math.to_double(math.equal(places, 0))
+        places = math.to_double(math.range(array.size_along(x, -1)))
+        size, is_first = math.to_double(array.size_along(x, -1)), math.to_double(math.equal(places, 0))
         samples, frequencies = places[:, None] + 0.5 * (type in (2, 4)), places + 0.5 * (type in (3, 4))
         basis = 2 * math.cos(np.pi * samples * frequencies / (size - int(type == 1)))
         if type in (1, 3):  # A sample at the very end has no mirror image, and counts half.
@@ -197,7 +191,7 @@ def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None 
     """Mel-frequency cepstral coefficients, scaled as HTK's are."""
     with name_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
         bands = convert_to_tensor(log_mel_spectrograms)
-        return dct(bands) * math.rsqrt(2 * math.cast(_size(bands, -1), bands.dtype))
+        return dct(bands) * math.rsqrt(2 * math.cast(array.size_along(bands, -1), bands.dtype))
 
 
 def _shifted(x: Any, axes: Any, sign: int, name: str) -> Tensor:

@@ -17,7 +17,7 @@ from rayflow.kernels import strings as _kernels  # noqa: F401
 from rayflow.ops import array, math, sparse
 from rayflow.ops.basic import same_shape
 from rayflow.ops.build import convert_to_tensor, make, make_op, renamed_argument
-from rayflow.ops.static import constant_value
+from rayflow.ops.math.reductions import reduced_shape
 
 __all__ = ["as_string", "reduce_join", "string_join", "string_split", "string_to_number", "substr"]
 
@@ -79,7 +79,7 @@ def string_to_number(
 ) -> Tensor:
     """The number that each string spells."""
     dtype = dtypes.as_dtype(out_type)
-    if dtype not in {dtypes.float32, dtypes.float64, dtypes.uint32, dtypes.uint64} | dtypes.INDICES:
+    if dtype not in dtypes.WIDE_FLOATS | dtypes.INDICES | {dtypes.uint32, dtypes.uint64}:
         raise TypeError(f"Strings convert to floats and integers of 32 or 64 bits, not to {dtype.name}.")
     strings = renamed_argument("input", input, "string_tensor", string_tensor)
     return make("StringToNumber", strings, out_type=dtype, name=name)
@@ -102,16 +102,11 @@ def string_join(inputs: Iterable[Any], separator: str | bytes = "", name: str | 
     return make("StringJoin", *(parts or [""]), separator=_as_bytes(separator), name=name)
 
 
-def _reduced_shape(strings: Tensor, axis: Tensor, *, keep_dims: bool, separator: bytes) -> Sizes:
-    sizes, value = sizes_of(strings), constant_value(axis)
-    if sizes is None or value is None:
-        return (None,) * len(sizes) if sizes is not None and keep_dims else None
-    axes = {shapes.normalize_axis(at, len(sizes)) for at in value.flat}
-    return tuple(1 if at in axes else size for at, size in enumerate(sizes) if keep_dims or at not in axes)
-
-
 define_op(
-    "ReduceJoin", "string index", shape=_reduced_shape, samples=[Sample(_WORDS, [0], keep_dims=True, separator=b" ")]
+    "ReduceJoin",
+    "string index",
+    shape=lambda strings, axis, *, keep_dims, separator: reduced_shape(strings, axis, keep_dims=keep_dims),
+    samples=[Sample(_WORDS, [0], keep_dims=True, separator=b" ")],
 )
 
 

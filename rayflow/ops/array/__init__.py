@@ -31,6 +31,7 @@ from rayflow.ops.array.scattering import *
 from rayflow.ops.array.selecting import *
 from rayflow.ops.array.shaping import *
 from rayflow.ops.array.shaping import reshape_like as reshape_like
+from rayflow.ops.array.shaping import size_along as size_along
 from rayflow.ops.array.slicing import *
 from rayflow.ops.array.sorting import *
 

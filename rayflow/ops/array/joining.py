@@ -119,7 +119,7 @@ def _concat_gradient(op: Operation, gradient: Any) -> list[Any]:
     *values, axis = op.inputs
     rank = static_rank(op.outputs[0])
     at = None if rank is None else static_axis(axis, rank)
-    lengths = [_length(value, axis, at) for value in values]
+    lengths = [array.shape(value)[axis] if at is None else array.size_along(value, at) for value in values]
     if not isinstance(gradient, IndexedSlices) or at is None:
         return [*split(convert_to_tensor(gradient), lengths, axis), None]
     if at > 0:
@@ -133,12 +133,6 @@ def _concat_gradient(op: Operation, gradient: Any) -> list[Any]:
         gradients.append(IndexedSlices(own_values, own_rows, array.shape(value)))
         rows = rows - length
     return [*gradients, None]
-
-
-def _length(value: Tensor, axis: Tensor, at: int | None) -> Any:
-    """The size of an axis, as a number if it is known."""
-    size = None if at is None else value.shape[at].value
-    return array.shape(value)[axis if at is None else at] if size is None else size
 
 
 define_op(

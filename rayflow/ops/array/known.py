@@ -94,3 +94,12 @@ def rearranged(op_type: str, data: slice = slice(1)) -> Callable[..., Any]:
         return np.array(result, object) if isinstance(result, bytes) else result
 
     return rule
+
+
+def row_shape(data: Tensor, labels: Tensor) -> Sizes:
+    """The shape of the part of `data` that each element of `labels` stands for."""
+    sizes, leading = sizes_of(data), sizes_of(labels)
+    if sizes is None or leading is None:
+        return None
+    shapes.merge(sizes[: len(leading)], leading)
+    return sizes[len(leading) :]

@@ -10,10 +10,9 @@ from rayflow.graph.registry import OutputSpec, Sample, define_op
 from rayflow.graph.shapes import Sizes, TensorShape
 from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops.array.known import rearranged
-from rayflow.ops.basic import identity
 from rayflow.ops.build import make
 
-__all__ = ["bitcast", "broadcast_dynamic_shape", "broadcast_static_shape", "guarantee_const", "unravel_index"]
+__all__ = ["bitcast", "broadcast_dynamic_shape", "broadcast_static_shape", "unravel_index"]
 
 
 def _longer(first: Tensor, second: Tensor) -> Sizes:
@@ -79,8 +78,3 @@ def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
     if dtype not in dtypes.NUMBERS:
         raise TypeError(f"Bytes can be read only as numbers, not as {dtype.name}.")
     return make("Bitcast", input, type=dtype, name=name)
-
-
-def guarantee_const(input: Any, name: str | None = None) -> Tensor:
-    """The same value. TF1 takes it as a promise that the value never changes."""
-    return identity(input, name or "GuaranteeConst")

@@ -12,6 +12,7 @@ from rayflow.graph.tensors import Operation, Tensor, sizes_of
 from rayflow.ops import array, math
 from rayflow.ops.array.gathering import shape_at
 from rayflow.ops.build import make
+from rayflow.ops.callables import documented
 
 __all__ = [
     "tensor_scatter_add", "tensor_scatter_nd_add", "tensor_scatter_nd_max", "tensor_scatter_nd_min",
@@ -19,7 +20,8 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _changed_shape(x: Tensor, indices: Tensor, updates: Tensor) -> Sizes:
+def changed_shape(x: Tensor, indices: Tensor, updates: Tensor) -> Sizes:
+    """The shape rule of an op that changes `x` at some coordinates."""
     shapes.merge(shape_at(sizes_of(x), indices), sizes_of(updates))
     return sizes_of(x)
 
@@ -41,14 +43,13 @@ def _extreme_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
 def _scatter(word: str, doc: str, types: frozenset[dtypes.DType], gradient: Any) -> Callable[..., Tensor]:
     op_type = f"TensorScatter{word.title()}"
     samples = [Sample((3, 2), [[2], [0]], (2, 2)), Sample((2, 3), [[[1, 2], [0, 0]]], (1, 2))]
-    define_op(op_type, "T index T", types=types, shape=_changed_shape, gradient=gradient, samples=samples)
+    define_op(op_type, "T index T", types=types, shape=changed_shape, gradient=gradient, samples=samples)
 
     def function(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
         return make(op_type, tensor, indices, updates, name=name)
 
-    function.__name__ = function.__qualname__ = f"tensor_scatter_nd_{word}"
-    function.__doc__ = f"A copy of the tensor, {doc} at the coordinates along the last axis of `indices`."
-    return function
+    summary = f"A copy of the tensor, {doc} at the coordinates along the last axis of `indices`."
+    return documented(function, f"tensor_scatter_nd_{word}", summary)
 
 
 tensor_scatter_nd_update = _scatter("update", "with `updates`", dtypes.VALUES, _update_gradient)

@@ -14,7 +14,7 @@ from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
 from rayflow.ops import array, math
 from rayflow.ops.array.joining import or_zeros
-from rayflow.ops.array.known import static_rank
+from rayflow.ops.array.known import row_shape, static_rank
 from rayflow.ops.array.shaping import index_dtype
 from rayflow.ops.build import convert_index, convert_to_tensor, convert_together, make, make_op
 from rayflow.ops.static import constant_value
@@ -167,19 +167,10 @@ def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = N
     return UniqueWithCounts(*make_op("UniqueWithCounts", x, out_idx=index_dtype(out_idx), name=name).outputs)
 
 
-def _row_shape(data: Tensor, labels: Tensor) -> Sizes:
-    """The shape of the part of `data` that each element of `labels` stands for."""
-    sizes, leading = sizes_of(data), sizes_of(labels)
-    if sizes is None or leading is None:
-        return None
-    shapes.merge(sizes[: len(leading)], leading)
-    return sizes[len(leading) :]
-
-
 def _partitioned(data: Tensor, partitions: Tensor, *, num_partitions: int) -> list[OutputSpec]:
     if num_partitions < 1:
         raise ValueError(f"num_partitions must be at least 1, not {num_partitions}")
-    row = _row_shape(data, partitions)
+    row = row_shape(data, partitions)
     return [(data.dtype, None if row is None else (None, *row))] * num_partitions
 
 
@@ -194,7 +185,7 @@ def _stitched(*inputs: Tensor) -> list[OutputSpec]:
     indices, data = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
     if any(at.dtype not in dtypes.INDICES for at in indices) or any(part.dtype != data[0].dtype for part in data):
         raise TypeError("tf.dynamic_stitch takes integer indices, and data of one dtype. Convert them with tf.cast.")
-    row = functools.reduce(shapes.merge, map(_row_shape, data, indices))
+    row = functools.reduce(shapes.merge, map(row_shape, data, indices))
     values: list[Any] = [constant_value(at) for at in indices]
     count = None if any(v is None for v in values) else max(int(v.max(initial=-1)) for v in values) + 1
     return [(data[0].dtype, None if row is None else (count, *row))]

@@ -115,6 +115,12 @@ def rank(input: Any, name: str | None = None) -> Tensor:
         return _measure("Rank", _static_rank, input, scope)
 
 
+def size_along(x: Tensor, axis: int) -> Any:
+    """The size of an axis: a number if it is known, or else a tensor."""
+    known = x.shape[axis].value
+    return shape(x)[axis] if known is None else known
+
+
 def reshape_like(tensor: Tensor, model: Tensor) -> Tensor:
     """`tensor` in the shape of `model`, which has as many elements. Where a -1 serves, `model` is not needed."""
     sizes = sizes_of(model)

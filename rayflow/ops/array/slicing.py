@@ -124,7 +124,7 @@ def strided_slice(
     return part
 
 
-def encode_key(key: Any) -> tuple[list[Tensor], dict[str, int]]:
+def _encode_key(key: Any) -> tuple[list[Tensor], dict[str, int]]:
     """What is between a tensor's brackets, as StridedSlice's begin, end and strides, and its masks."""
     masks, items = dict(_NO_MASKS), []
     for at, item in enumerate(key if isinstance(key, (tuple, list)) else [key]):
@@ -170,7 +170,7 @@ def _getitem(tensor: Any, key: Any) -> Tensor:
     if isinstance(key, bool) or (isinstance(key, (Operand, np.ndarray)) and key.dtype == np.bool_):  # type: ignore[union-attr]
         return array.boolean_mask(tensor, key)
     with name_scope(None, "strided_slice", [tensor]) as scope:
-        bounds, masks = encode_key(key)
+        bounds, masks = _encode_key(key)
         return make("StridedSlice", tensor, *bounds, name=scope, **masks)
 
 

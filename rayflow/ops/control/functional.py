@@ -11,6 +11,7 @@ from rayflow.graph.defaults import name_scope
 from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.callables import documented
 from rayflow.ops.control.loops import while_loop
 from rayflow.ops.control.tensor_array import TensorArray
 
@@ -37,9 +38,9 @@ class _Rows:
     def read(self, index: Any) -> Any:
         return nest.pack_sequence_as(self._structure, [rows.read(index) for rows in self._arrays])
 
-    def stacked(self, structure: Any, arrays: list[TensorArray]) -> Any:
-        """One tensor for each of `arrays`, which have an element for each row."""
-        return nest.pack_sequence_as(structure, [rows.stack() for rows in arrays])
+
+def _stacked(structure: Any, arrays: list[TensorArray]) -> Any:
+    return nest.pack_sequence_as(structure, [rows.stack() for rows in arrays])
 
 
 def _leaves_like(structure: Any, result: Any, what: str) -> list[Any]:
@@ -79,7 +80,7 @@ def map_fn(
         _, arrays = while_loop(
             lambda index, _: index < rows.count, body, (0, empty), None, parallel_iterations or 10, back_prop
         )
-        return rows.stacked(dtype, arrays)
+        return _stacked(dtype, arrays)
 
 
 def _accumulate(
@@ -128,7 +129,7 @@ def scan(
         structure, _, arrays = _accumulate(
             fn, rows, initializer, reverse, infer_shape, parallel_iterations=parallel_iterations, back_prop=back_prop
         )
-        return rows.stacked(structure, arrays)
+        return _stacked(structure, arrays)
 
 
 def _fold(default_name: str, reverse: bool, doc: str) -> Callable[..., Any]:
@@ -146,8 +147,7 @@ def _fold(default_name: str, reverse: bool, doc: str) -> Callable[..., Any]:
             structure, last, _ = _accumulate(fn, _Rows(fn, elems), initializer, reverse, None, **options)
             return nest.pack_sequence_as(structure, last)
 
-    fold.__name__, fold.__qualname__, fold.__doc__ = default_name, default_name, doc
-    return fold
+    return documented(fold, default_name, doc)
 
 
 foldl = _fold("foldl", False, "The last value of `scan`, without keeping the others.")

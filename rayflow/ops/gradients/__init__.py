@@ -1,6 +1,6 @@
 """Gradients, as a transformation of the graph."""
 
-from rayflow.ops.gradients.custom import custom_gradient, grad_pass_through, identity_n
+from rayflow.ops.gradients.custom import custom_gradient, grad_pass_through
 from rayflow.ops.gradients.derivatives import AggregationMethod, UnconnectedGradients, gradients, hessians
 
 __all__ = [
@@ -10,5 +10,4 @@ __all__ = [
     "grad_pass_through",
     "gradients",
     "hessians",
-    "identity_n",
 ]

@@ -3,30 +3,15 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from rayflow.graph import nest
 from rayflow.graph.defaults import GraphKeys, graph_of
-from rayflow.graph.registry import Sample, define_op
-from rayflow.graph.tensors import Operation, is_variable, sizes_of
+from rayflow.graph.tensors import Operation, is_variable
 from rayflow.ops.build import convert_to_tensor, make_op
+from rayflow.ops.callables import accepts
 from rayflow.ops.gradients.backprop import ops_behind
-
-define_op(
-    "IdentityN",
-    "any*",
-    outputs=lambda *inputs: [(tensor.dtype, sizes_of(tensor)) for tensor in inputs],
-    gradient=lambda op, *gradients: list(gradients),
-    keeps_sparse=True,
-    samples=[Sample((2,), (1, 3))],
-)
-
-
-def identity_n(input: Any, name: str | None = None) -> list[Any]:
-    """The same values, from one new op."""
-    return list(make_op("IdentityN", *input, name=name).outputs)
 
 
 def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,7 +54,7 @@ class _WithCustomGradient:
             read = {tensor for op in behind for tensor in op.inputs if is_variable(tensor)} - set(inputs)
             trainable = graph.get_collection(GraphKeys.TRAINABLE_VARIABLES) if read else []
             variables = [variable for variable in trainable if convert_to_tensor(variable) in read]
-            if variables and not _takes_variables(grad_fn):
+            if variables and not accepts(grad_fn, "variables"):
                 raise TypeError(
                     f"The function uses the Variables {[variable.name for variable in variables]}, so its grad_fn "
                     "needs the argument `variables=None`, and must return their gradients too."
@@ -83,8 +68,3 @@ class _WithCustomGradient:
 
         op._gradient_override = gradient
         return nest.pack_sequence_as(result, op.outputs[: len(outputs)])
-
-
-def _takes_variables(grad_fn: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(grad_fn).parameters.values()
-    return any(parameter.name == "variables" or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from contextlib import nullcontext
 from typing import Any
 
 from rayflow.graph import nest
@@ -88,9 +89,7 @@ def _seed(y: Tensor, given: Any, colocate: bool) -> Any:
     if given is None:
         if y.dtype.is_complex:
             raise TypeError(f"{y.name} is complex, so it needs grad_ys.")
-        if not colocate:
-            return array.ones_like(y, name="grad_ys")
-        with colocate_with(y):
+        with colocate_with(y) if colocate else nullcontext():
             return array.ones_like(y, name="grad_ys")
     if isinstance(given, (Tensor, IndexedSlices)) and given.dtype is not y.dtype:
         raise TypeError(f"grad_ys is {given.dtype.name} for {y}. Convert it with tf.cast.")

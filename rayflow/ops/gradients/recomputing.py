@@ -8,8 +8,9 @@ from typing import Any
 
 from rayflow.graph import nest
 from rayflow.graph.defaults import control_dependencies
+from rayflow.ops.basic import identity_n
 from rayflow.ops.build import convert_to_tensor
-from rayflow.ops.gradients.custom import custom_gradient, identity_n
+from rayflow.ops.gradients.custom import custom_gradient
 from rayflow.ops.gradients.derivatives import gradients
 from rayflow.ops.variables import AUTO_REUSE, get_variable_scope, variable_creator_scope, variable_scope
 

@@ -12,7 +12,7 @@ from rayflow.graph.tensors import Operation, Tensor
 from rayflow.kernels.fourier import SUFFIXES
 from rayflow.ops import array, math
 from rayflow.ops.build import convert_to_tensor, make
-from rayflow.ops.math.families import documented
+from rayflow.ops.callables import documented
 
 __all__ = ["fft", "fft2d", "fft3d", "ifft", "ifft2d", "ifft3d"]
 

@@ -12,7 +12,7 @@ from rayflow.ops import array, math
 from rayflow.ops.array.diagonals import matrix_sizes
 
 # What LAPACK computes in.
-TYPES = frozenset({dtypes.float32, dtypes.float64}) | dtypes.COMPLEX
+TYPES = dtypes.WIDE_FLOATS | dtypes.COMPLEX
 
 
 def square_sizes(x: Tensor, **attrs: Any) -> Sizes:

@@ -11,6 +11,7 @@ from rayflow.ops.math import (
     products,
     ranges,
     reductions,
+    scans,
     segments,
     special,
     unary,
@@ -27,25 +28,12 @@ from rayflow.ops.math.norms import *
 from rayflow.ops.math.products import *
 from rayflow.ops.math.ranges import *
 from rayflow.ops.math.reductions import *
+from rayflow.ops.math.scans import *
 from rayflow.ops.math.segments import *
 from rayflow.ops.math.special import *
 from rayflow.ops.math.unary import *
 
-__all__ = [
-    name
-    for family in (
-        binary,
-        casts,
-        contractions,
-        counts,
-        logic,
-        norms,
-        products,
-        ranges,
-        reductions,
-        segments,
-        special,
-        unary,
-    )
-    for name in family.__all__
-]
+_FAMILIES = (
+    binary, casts, contractions, counts, logic, norms, products, ranges, reductions, scans, segments, special, unary,
+)  # fmt: skip
+__all__ = [name for family in _FAMILIES for name in family.__all__]

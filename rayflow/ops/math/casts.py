@@ -16,7 +16,8 @@ from rayflow.graph.tensors import Operation, Tensor, sizes_of
 from rayflow.ops import array
 from rayflow.ops.basic import same_shape
 from rayflow.ops.build import convert_to_tensor, make
-from rayflow.ops.math.families import broadcast_shape, documented, unbroadcast, with_values
+from rayflow.ops.callables import documented
+from rayflow.ops.math.families import broadcast_shape, unbroadcast, with_values
 from rayflow.ops.static import partial_value
 
 __all__ = [
@@ -124,7 +125,7 @@ define_op(
 define_op(
     "Complex",
     "T T",
-    types=frozenset({dtypes.float32, dtypes.float64}),
+    types=dtypes.WIDE_FLOATS,
     outputs=lambda x, y: [
         (dtypes.complex64 if x.dtype is dtypes.float32 else dtypes.complex128, broadcast_shape(x, y))
     ],

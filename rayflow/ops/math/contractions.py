@@ -16,7 +16,7 @@ from rayflow.ops import array
 from rayflow.ops.build import convert_index, convert_together, make
 from rayflow.ops.math import ranges
 from rayflow.ops.math.casts import cast
-from rayflow.ops.math.families import conjugate, sizes_in
+from rayflow.ops.math.families import conjugate
 from rayflow.ops.math.products import matmul
 from rayflow.ops.math.reductions import reduce_prod
 from rayflow.ops.static import constant_value
@@ -86,7 +86,7 @@ define_op(
     "_EinsumGrad",
     "T index",
     types=dtypes.NUMBERS,
-    shape=lambda dy, shape, *, equation: sizes_in(shape),
+    shape=lambda dy, shape, *, equation: array.shape_from_tensor(shape),
     gradient=lambda op, g: [array.broadcast_to(make("Einsum", g, **attrs_of(op)), array.shape(op.inputs[0])), None],
     samples=[Sample((3, 2), [2, 2, 1, 2], equation="ii...j->...i")],
 )

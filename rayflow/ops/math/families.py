@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,10 +17,9 @@ from rayflow.kernels.registry import KERNELS
 from rayflow.ops import array
 from rayflow.ops.basic import same_shape
 from rayflow.ops.build import make
+from rayflow.ops.callables import documented
 from rayflow.ops.indexed_slices import IndexedSlices
-from rayflow.ops.static import constant_value, partial_value
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from rayflow.ops.static import constant_value
 
 
 class Unary(Protocol):
@@ -29,13 +28,6 @@ class Unary(Protocol):
 
 class Binary(Protocol):
     def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
-
-
-def documented(function: _Function, name: str, doc: str) -> _Function:
-    """A function that a family helper made, as `help` should show it."""
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
 
 
 def conjugate(x: Tensor) -> Tensor:
@@ -167,26 +159,17 @@ def define_fused_gradient(
     )
 
 
-def sizes_in(shape: Tensor) -> Sizes:
-    """What is known of the sizes that a vector holds."""
-    (rank,) = shapes.with_rank(sizes_of(shape), 1)
-    value = partial_value(shape)
-    if value is not None:
-        return shapes.as_sizes(value.tolist())
-    return None if rank is None else (None,) * rank
-
-
 define_op(
     "_Unbroadcast",
     "T index",
     types=dtypes.NUMBERS,
-    shape=lambda gradient, shape: sizes_in(shape),
+    shape=lambda gradient, shape: array.shape_from_tensor(shape),
     gradient=lambda op, g: [array.broadcast_to(g, array.shape(op.inputs[0])), None],
     samples=[Sample((2, 3, 2), [3, 1]), Sample((2, 3), [3]), Sample((2, 3), [2, 3])],
 )
 
 
-def never_stretched(sizes: Sizes, by: Sizes) -> bool:
+def _never_stretched(sizes: Sizes, by: Sizes) -> bool:
     """Whether broadcasting against a tensor of shape `by` is sure to leave `sizes` as they are."""
     if by == ():
         return True
@@ -202,8 +185,8 @@ def unbroadcast(gradient: Tensor, x: Tensor, other: Tensor | None = None) -> Ten
     where the gradient cannot, as when a bias is added to a batch of unknown size.
     """
     sizes = sizes_of(x)
-    unchanged = other is x or (other is not None and never_stretched(sizes, sizes_of(other)))
-    if not (unchanged or never_stretched(sizes, sizes_of(gradient))):
+    unchanged = other is x or (other is not None and _never_stretched(sizes, sizes_of(other)))
+    if not (unchanged or _never_stretched(sizes, sizes_of(gradient))):
         gradient = make("_Unbroadcast", gradient, array.shape(x))
     gradient.set_shape(sizes)
     return gradient

@@ -16,23 +16,25 @@ from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
 from rayflow.ops import array
 from rayflow.ops.basic import stop_gradient
 from rayflow.ops.build import convert_index, convert_to_tensor, make, renamed_argument
+from rayflow.ops.callables import documented
 from rayflow.ops.math import ranges
-from rayflow.ops.math.binary import add, div_no_nan, squared_difference
+from rayflow.ops.math.binary import add, squared_difference
 from rayflow.ops.math.casts import cast, real
-from rayflow.ops.math.families import conjugate, documented, sizes_in, static_integers
+from rayflow.ops.math.families import conjugate, static_integers
 from rayflow.ops.math.logic import equal, not_equal
 from rayflow.ops.math.unary import exp, is_finite, log, sqrt
 from rayflow.ops.static import constant_value
 
 __all__ = [
-    "arg_max", "arg_min", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum", "reduce_all", "reduce_any",
-    "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
+    "arg_max", "arg_min", "argmax", "argmin", "count_nonzero", "reduce_all", "reduce_any", "reduce_logsumexp",
+    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
 ]  # fmt: skip
 
 _Function: TypeAlias = Callable[..., Tensor]
 
 
-def _reduced_shape(x: Tensor, axes: Tensor, *, keep_dims: bool) -> Sizes:
+def reduced_shape(x: Tensor, axes: Tensor, *, keep_dims: bool) -> Sizes:
+    """The shape rule of an op that combines the elements along `axes`."""
     axes.shape.with_rank_at_most(1)
     sizes, known = sizes_of(x), constant_value(axes)
     if sizes is None:
@@ -60,7 +62,7 @@ define_op(
     "_Spread",
     "T index index",
     types=dtypes.NUMBERS,
-    shape=lambda reduced, shape, axes, **attrs: sizes_in(shape),
+    shape=lambda reduced, shape, axes, **attrs: array.shape_from_tensor(shape),
     gradient=_spread_gradient,
     samples=[
         Sample((2,), [2, 3], [-1], keep_dims=False, mean=True),
@@ -139,7 +141,7 @@ def _reduction(
         op_type,
         "T index",
         types=types,
-        shape=_reduced_shape,
+        shape=reduced_shape,
         gradient=gradient,
         static_value=static_integers(op_type),
         samples=[Sample(values, [0, -1], keep_dims=False), Sample(values, 1, keep_dims=True)],
@@ -217,7 +219,7 @@ def _position_shape(x: Tensor, axis: Tensor, *, output_type: DType) -> Sizes:
     sizes = shapes.as_sizes(x.shape.with_rank_at_least(1))
     if sizes and constant_value(axis) is None:
         return (None,) * (len(sizes) - 1)
-    return _reduced_shape(x, axis, keep_dims=False)
+    return reduced_shape(x, axis, keep_dims=False)
 
 
 def _position(function_name: str, op_type: str, doc: str) -> tuple[_Function, _Function]:
@@ -248,40 +250,3 @@ def _position(function_name: str, op_type: str, doc: str) -> tuple[_Function, _F
 
 argmax, arg_max = _position("argmax", "ArgMax", "The index of the first largest element along an axis.")
 argmin, arg_min = _position("argmin", "ArgMin", "The index of the first smallest element along an axis.")
-
-
-def _scan_shape(x: Tensor, axis: Tensor, **attrs: Any) -> Sizes:
-    axis.shape.assert_has_rank(0)
-    return sizes_of(x)
-
-
-def _cumsum_gradient(op: Operation, g: Tensor) -> Tensor:
-    attrs = attrs_of(op)
-    return cumsum(g, op.inputs[1], attrs["exclusive"], not attrs["reverse"])
-
-
-def _scan(function_name: str, op_type: str, doc: str, gradient: _Function) -> _Function:
-    define_op(
-        op_type,
-        "T index",
-        types=dtypes.NUMBERS,
-        shape=_scan_shape,
-        gradient=lambda op, g: [gradient(op, g), None],
-        samples=[Sample((2, 3), -1, between=(0.5, 2), exclusive=flag, reverse=flag) for flag in (False, True)],
-    )
-
-    def function(
-        x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
-    ) -> Tensor:
-        return make(op_type, x, axis, exclusive=bool(exclusive), reverse=bool(reverse), name=name)
-
-    return documented(function, function_name, f"{doc} along an axis. With `exclusive`, each leaves its element out.")
-
-
-cumsum: _Function = _scan("cumsum", "Cumsum", "The running sums", _cumsum_gradient)
-cumprod: _Function = _scan(
-    "cumprod",
-    "Cumprod",
-    "The running products",
-    lambda op, g: div_no_nan(_cumsum_gradient(op, g * conjugate(op.outputs[0])), conjugate(op.inputs[0])),
-)

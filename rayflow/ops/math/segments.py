@@ -12,10 +12,12 @@ from rayflow.graph.registry import Sample, define_op
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, sizes_of
 from rayflow.ops import array
+from rayflow.ops.array.known import row_shape
 from rayflow.ops.build import convert_index, convert_to_tensor, make
+from rayflow.ops.callables import documented
 from rayflow.ops.math.binary import maximum
 from rayflow.ops.math.casts import cast
-from rayflow.ops.math.families import conjugate, documented
+from rayflow.ops.math.families import conjugate
 from rayflow.ops.math.logic import equal
 from rayflow.ops.math.reductions import product_of_others, reduce_max
 from rayflow.ops.math.unary import sqrt
@@ -30,11 +32,8 @@ __all__ = [
 
 def _segments_shape(data: Tensor, ids: Tensor, count: Tensor) -> Sizes:
     count.shape.assert_has_rank(0)
-    sizes, leading = sizes_of(data), sizes_of(ids)
-    if sizes is None or leading is None:
-        return None
-    shapes.merge(sizes[: len(leading)], leading)
-    return (shapes.as_size(constant_value(count)), *sizes[len(leading) :])
+    row = row_shape(data, ids)
+    return None if row is None else (shapes.as_size(constant_value(count)), *row)
 
 
 def _across_rows(vector: Tensor, data: Tensor) -> Tensor:

@@ -11,19 +11,17 @@ from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.dtypes import FLOATS
 from rayflow.graph.registry import Sample, define_op
-from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
+from rayflow.graph.tensors import Operation, Tensor, sizes_of
 from rayflow.ops import array
-from rayflow.ops.basic import same_shape
 from rayflow.ops.build import convert_to_tensor, convert_together, make
 from rayflow.ops.math.binary import div_no_nan, xlogy
 from rayflow.ops.math.families import Unary, broadcast_shape, define_binary, unary, unbroadcast
 from rayflow.ops.math.logic import equal
 from rayflow.ops.math.reductions import reduce_sum
-from rayflow.ops.math.unary import abs, exp, lgamma, log, log1p, sign
+from rayflow.ops.math.unary import abs, exp, lgamma, log1p, sign
 
 __all__ = ["betainc", "igamma", "igammac", "lbeta"]
 
-_WIDE = frozenset({dtypes.float32, dtypes.float64})
 _POSITIVE = (0.5, 2.0)
 
 
@@ -31,10 +29,10 @@ def _igamma_gradient(g: Tensor, a: Tensor, x: Tensor, z: Tensor) -> tuple[Tensor
     return g * make("IgammaGradA", a, x), g * exp(xlogy(a - 1, x) - x - lgamma(a))
 
 
-define_binary("Igamma", _igamma_gradient, types=_WIDE, between=_POSITIVE)
-define_binary("Igammac", lambda g, *rest: _igamma_gradient(-g, *rest), types=_WIDE, between=_POSITIVE)
+define_binary("Igamma", _igamma_gradient, types=dtypes.WIDE_FLOATS, between=_POSITIVE)
+define_binary("Igammac", lambda g, *rest: _igamma_gradient(-g, *rest), types=dtypes.WIDE_FLOATS, between=_POSITIVE)
 define_op(
-    "IgammaGradA", "T T", types=_WIDE, shape=broadcast_shape, gradient=None,
+    "IgammaGradA", "T T", types=dtypes.WIDE_FLOATS, shape=broadcast_shape, gradient=None,
     samples=[Sample((2, 1), (3,), between=_POSITIVE)],
 )  # fmt: skip
 
@@ -58,7 +56,7 @@ def _betainc_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
 define_op(
     "Betainc",
     "T T T",
-    types=_WIDE,
+    types=dtypes.WIDE_FLOATS,
     shape=lambda *inputs: functools.reduce(shapes.broadcast, map(sizes_of, inputs)),
     gradient=_betainc_gradient,
     samples=[Sample([0.5, 2.0], 3.0, (2,), between=(0.1, 0.9))],
@@ -108,7 +106,7 @@ def bessel_i1(x: Any, name: str | None = None) -> Tensor:
         return exp(abs(x)) * bessel_i1e(x)
 
 
-define_binary("NextAfter", lambda g, x, y, z: (g, array.zeros_like(g)), types=_WIDE)
+define_binary("NextAfter", lambda g, x, y, z: (g, array.zeros_like(g)), types=dtypes.WIDE_FLOATS)
 
 
 def nextafter(x1: Any, x2: Any, name: str | None = None) -> Tensor:
@@ -134,32 +132,3 @@ def xlog1py(x: Any, y: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "xlog1py", [x, y]):
         x, y = convert_together(x, y)
         return x * log1p(array.where_v2(equal(x, 0), 0, y))
-
-
-def _running_logsumexp_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
-    """Each element gets the sum of g * exp(x - y) over the results that it is in, added up in logarithms."""
-    (x, axis), y, attrs = op.inputs, op.outputs[0], attrs_of(op)
-
-    def part(signed: Tensor) -> Tensor:
-        counts = (signed > 0) & (y > -math.inf)
-        terms = array.where_v2(counts, log(array.where_v2(counts, signed, 1)) - y, -math.inf)
-        return exp(x + cumulative_logsumexp(terms, axis, attrs["exclusive"], not attrs["reverse"]))
-
-    return [part(g) - part(-g), None]
-
-
-define_op(
-    "CumulativeLogsumexp",
-    "T index",
-    types=FLOATS,
-    shape=same_shape,
-    gradient=_running_logsumexp_gradient,
-    samples=[Sample((2, 3), -1, exclusive=False, reverse=flag) for flag in (False, True)],
-)
-
-
-def cumulative_logsumexp(
-    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
-) -> Tensor:
-    """log(cumsum(exp(x))), without overflow."""
-    return make("CumulativeLogsumexp", x, axis, exclusive=bool(exclusive), reverse=bool(reverse), name=name)

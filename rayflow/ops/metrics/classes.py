@@ -8,7 +8,7 @@ from typing import Any
 from rayflow.graph import dtypes
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math
-from rayflow.ops.math.families import documented
+from rayflow.ops.callables import documented
 from rayflow.ops.metrics.streaming import Metric, Total, itself, metric, paired, published, running_total, weighted
 from rayflow.ops.variables import variable_scope
 

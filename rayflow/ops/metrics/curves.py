@@ -10,8 +10,8 @@ from rayflow.graph.defaults import control_dependencies
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, checks, math
 from rayflow.ops.build import constant
+from rayflow.ops.callables import documented
 from rayflow.ops.losses.weights import weights_for
-from rayflow.ops.math.families import documented
 from rayflow.ops.metrics.classes import OUTCOMES, is_outcome
 from rayflow.ops.metrics.streaming import Metric, Total, itself, metric, paired, running_total
 from rayflow.ops.variables import variable_scope

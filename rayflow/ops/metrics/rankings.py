@@ -14,8 +14,8 @@ from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math, sparse
 from rayflow.ops.array.sorting import top_k
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.callables import documented
 from rayflow.ops.losses.weights import broadcast_weights
-from rayflow.ops.math.families import documented
 from rayflow.ops.metrics.streaming import Metric, Total, metric, running_total
 
 __all__ = [

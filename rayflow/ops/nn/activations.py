@@ -13,7 +13,8 @@ from rayflow.graph.tensors import Tensor, attrs_of
 from rayflow.ops import array, math
 from rayflow.ops.basic import same_shape
 from rayflow.ops.build import convert_to_tensor, make
-from rayflow.ops.math.families import define_fused_gradient, define_unary, documented
+from rayflow.ops.callables import documented
+from rayflow.ops.math.families import define_fused_gradient, define_unary
 
 __all__ = ["crelu", "elu", "leaky_relu", "relu", "relu6", "selu", "silu", "softplus", "softsign", "swish"]
 

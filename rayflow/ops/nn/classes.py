@@ -14,7 +14,7 @@ from rayflow.graph.tensors import Operand, Operation, Tensor, sizes_of
 from rayflow.ops import array, math
 from rayflow.ops.basic import stop_gradient
 from rayflow.ops.build import convert_to_tensor, convert_together, make, renamed_argument
-from rayflow.ops.math.families import documented
+from rayflow.ops.callables import documented
 from rayflow.ops.nn.activations import softplus
 
 __all__ = [

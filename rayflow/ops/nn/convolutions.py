@@ -12,7 +12,6 @@ from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
 from rayflow.ops import array
 from rayflow.ops.build import make, renamed_argument
-from rayflow.ops.math.families import sizes_in
 from rayflow.ops.nn import windows
 from rayflow.ops.static import partial_value
 
@@ -117,7 +116,9 @@ def define_convolution(
     define_op(
         for_weights,
         "T index T",
-        shape=lambda x, sizes, g, *, data_format, **attrs: shapes.with_rank(sizes_in(sizes), len(data_format)),
+        shape=lambda x, sizes, g, *, data_format, **attrs: shapes.with_rank(
+            array.shape_from_tensor(sizes), len(data_format)
+        ),
         gradient=of_weights_gradient,
         samples=[Sample(x, list(weights), y, **attrs) for x, weights, y, attrs in tried],
         **shared,

@@ -13,8 +13,6 @@ from rayflow.ops import array, math
 from rayflow.ops.build import convert_to_tensor, make_op, renamed_argument
 from rayflow.ops.sparse import SparseTensor, sparse_retain
 
-_WIDE = frozenset({dtypes.float32, dtypes.float64})
-
 
 def _loss_outputs(logits: Tensor, *labels: Tensor, **attrs: Any) -> list[OutputSpec]:
     sizes = shapes.with_rank(sizes_of(logits), 3)
@@ -36,7 +34,7 @@ def _decoded(logits: Tensor, lengths: Tensor, *, top_paths: int = 1, **attrs: An
 define_op(
     "CTCLoss",
     "T int64 int32 int32",
-    types=_WIDE,
+    types=dtypes.WIDE_FLOATS,
     outputs=_loss_outputs,
     gradient=_loss_gradient,
     costly=True,
@@ -57,7 +55,7 @@ for _op_type, _attrs in (
     ("CTCBeamSearchDecoder", {"beam_width": 4, "top_paths": 2}),
 ):
     _samples = [Sample((5, 2, 3), [5, 3], merge_repeated=True, **_attrs)]  # type: ignore[arg-type]
-    define_op(_op_type, "T int32", types=_WIDE, outputs=_decoded, costly=True, samples=_samples)
+    define_op(_op_type, "T int32", types=dtypes.WIDE_FLOATS, outputs=_decoded, costly=True, samples=_samples)
 
 
 def ctc_loss(

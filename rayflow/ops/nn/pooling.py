@@ -14,7 +14,6 @@ from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation, Tensor, attrs_of, sizes_of
 from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor, make, renamed_argument
-from rayflow.ops.math.families import sizes_in
 from rayflow.ops.nn import windows
 from rayflow.ops.nn.atrous import with_space_to_batch
 
@@ -112,7 +111,7 @@ def _define_pooling(maximum: str, average: str, overlapping: Sample, apart: Samp
         average + "Grad",
         "index T",
         types=dtypes.FLOATS,
-        shape=lambda sizes, g, **attrs: shapes.with_rank(sizes_in(sizes), rank),
+        shape=lambda sizes, g, **attrs: shapes.with_rank(array.shape_from_tensor(sizes), rank),
         gradient=lambda op, g: [None, make(average, g, **attrs_of(op))],
         samples=[Sample(list(sizes), pooled_sizes(sizes, **overlapping.attrs), **overlapping.attrs)],
     )

@@ -11,11 +11,5 @@ from rayflow.ops.variables.templates import *
 from rayflow.ops.variables.updates import *
 from rayflow.ops.variables.variable import *
 
-__all__: list[str] = []
-__all__ += initializers.__all__
-__all__ += listings.__all__
-__all__ += partitioned.__all__
-__all__ += scopes.__all__
-__all__ += templates.__all__
-__all__ += updates.__all__
-__all__ += variable.__all__
+_FAMILIES = (initializers, listings, partitioned, scopes, templates, updates, variable)
+__all__ = [name for family in _FAMILIES for name in family.__all__]

@@ -38,7 +38,7 @@ class PartitionedVariable:
         self.dtype = dtype
         self._variable_list = list(variable_list)
         self._partitions = list(partitions)
-        self._axis = split_axis(partitions)
+        self._axis = _split_axis(partitions)
 
     def __iter__(self) -> Iterator[Variable]:
         return iter(self._variable_list)
@@ -91,7 +91,7 @@ class PartitionedVariable:
 register_tensor_conversion_function(PartitionedVariable, lambda whole, **options: whole.as_tensor())
 
 
-def split_axis(partitions: Sequence[int]) -> int:
+def _split_axis(partitions: Sequence[int]) -> int:
     """The one axis along which there are several parts."""
     axes = [axis for axis, count in enumerate(partitions) if count > 1]
     if len(axes) > 1:
@@ -103,7 +103,7 @@ def extents(sizes: Sequence[int], partitions: Sequence[int]) -> Iterator[tuple[l
     """The offset and shape of each part. The first parts take what does not divide evenly."""
     if len(partitions) != len(sizes) or any(count < 1 for count in partitions):
         raise ValueError(f"A partitioner must give a count of 1 or more for each axis of {sizes}, not {partitions}.")
-    axis = split_axis(partitions)
+    axis = _split_axis(partitions)
     size, larger = divmod(sizes[axis], partitions[axis])
     for part in range(partitions[axis]):
         offset, shape = [0] * len(sizes), list(sizes)

@@ -12,8 +12,9 @@ from typing import Any
 from rayflow.graph import dtypes
 from rayflow.graph.defaults import GraphKeys, get_collection, get_default_graph, graph_of, name_scope
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.callables import accepts
 from rayflow.ops.variables.graph_state import state_of
-from rayflow.ops.variables.store import Reuse, VariableStore, accepts
+from rayflow.ops.variables.store import Reuse, VariableStore
 from rayflow.ops.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
 __all__ = [

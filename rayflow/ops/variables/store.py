@@ -14,6 +14,7 @@ from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import describe
 from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.callables import accepts
 from rayflow.ops.variables.initializers import GlorotUniform, Zeros
 from rayflow.ops.variables.partitioned import PartitionedVariable, Partitioner, PartitionInfo, extents
 from rayflow.ops.variables.variable import Variable
@@ -144,12 +145,6 @@ def _default_initializer(name: str, dtype: dtypes.DType) -> Any:
     if dtype.is_complex:
         raise ValueError(f"Variable {name} needs an initializer, since there is no default for {dtype.name}.")
     return GlorotUniform() if dtype.is_floating else Zeros()
-
-
-def accepts(function: Callable[..., Any], keyword: str) -> bool:
-    """Whether a user's function can be given this keyword argument."""
-    parameters = inspect.signature(function).parameters
-    return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
 def _needs_arguments(function: Callable[..., Any]) -> bool:

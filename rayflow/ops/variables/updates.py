@@ -10,8 +10,10 @@ from rayflow.graph.registry import Effect, define_op
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operand, Operation, Tensor, attrs_of, is_variable, sizes_of
 from rayflow.ops import array
+from rayflow.ops.array.scattering import changed_shape
 from rayflow.ops.basic import same_shape
-from rayflow.ops.build import convert_to_tensor, make, make_op
+from rayflow.ops.build import convert_to_tensor, make
+from rayflow.ops.callables import documented
 
 __all__ = [
     "assign",
@@ -50,17 +52,6 @@ def _scattered_shape(variable: Tensor, indices: Tensor, updates: Tensor) -> Size
     return whole
 
 
-def _scattered_nd_shape(variable: Tensor, indices: Tensor, updates: Tensor) -> Sizes:
-    whole, positions = sizes_of(variable), sizes_of(indices)
-    if positions == ():
-        raise ValueError("The indices must have rank 1 or more")
-    if whole is not None and positions is not None and positions[-1] is not None:
-        if positions[-1] > len(whole):
-            raise ValueError(f"Indices of {positions[-1]} coordinates are too long for rank {len(whole)}")
-        shapes.merge(positions[:-1] + whole[positions[-1] :], sizes_of(updates))
-    return whole
-
-
 def define_update(
     op_type: str, inputs: str, types: frozenset[dtypes.DType], shape: Callable[..., Sizes] = same_shape
 ) -> None:
@@ -75,9 +66,9 @@ define_update("AssignAdd", "var T", dtypes.NUMBERS, _merged_shape)
 define_update("AssignSub", "var T", dtypes.NUMBERS, _merged_shape)
 define_update("CountUpTo", "var", dtypes.INDICES, lambda variable, *, limit: shapes.with_rank(sizes_of(variable), 0))
 define_update("StridedSliceAssign", "var index index index T", dtypes.VALUES)
-define_update("ScatterNdUpdate", "var index T", dtypes.VALUES, _scattered_nd_shape)
-define_update("ScatterNdAdd", "var index T", dtypes.NUMBERS, _scattered_nd_shape)
-define_update("ScatterNdSub", "var index T", dtypes.NUMBERS, _scattered_nd_shape)
+define_update("ScatterNdUpdate", "var index T", dtypes.VALUES, changed_shape)
+define_update("ScatterNdAdd", "var index T", dtypes.NUMBERS, changed_shape)
+define_update("ScatterNdSub", "var index T", dtypes.NUMBERS, changed_shape)
 
 
 def variable_behind(ref: Any) -> tuple[Tensor, list[Operation]]:
@@ -96,7 +87,7 @@ def make_update(op_type: str, ref: Any, *inputs: Any, name: str | None = None, *
     variable, earlier = variable_behind(ref)
     graph = variable.graph
     with graph.colocate_with(variable, ignore_existing=True), graph.control_dependencies(earlier):
-        return make_op(op_type, variable, *inputs, name=name, **attrs).outputs[0]
+        return make(op_type, variable, *inputs, name=name, **attrs)
 
 
 def is_variable_initialized(variable: Any) -> Tensor:
@@ -145,9 +136,8 @@ def _row_update(op_type: str, types: frozenset[dtypes.DType], summary: str) -> C
     def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None) -> Tensor:
         return make_update(op_type, ref, indices, updates, name=name)
 
-    scatter.__name__ = scatter.__qualname__ = op_type.replace("Scatter", "scatter_").lower()
-    scatter.__doc__ = f"{summary}, in order, and give the Variable's new value."
-    return scatter
+    function_name = op_type.replace("Scatter", "scatter_").lower()
+    return documented(scatter, function_name, f"{summary}, in order, and give the Variable's new value.")
 
 
 scatter_update = _row_update("ScatterUpdate", dtypes.VALUES, "Replace the rows `indices` with `updates`")

@@ -9,8 +9,8 @@ from typing import Any
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.ops import array, math, nn
+from rayflow.ops.callables import accepts
 from rayflow.ops.variables import get_variable_scope, variable_scope
-from rayflow.ops.variables.store import accepts
 
 __all__ = ["model_with_buckets", "sequence_loss", "sequence_loss_by_example"]
 
