@@ -19,6 +19,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from measuring import peak_mebibytes, positive
+
 FEATURES = 10
 BATCH = 128
 SHUFFLE_BUFFER = 10_000
@@ -58,14 +60,6 @@ PIPELINES = {
     "tf.data: map, shuffle, batch": through_dataset,
     "tf.data: shuffle, batch, map": lambda tf, path: through_dataset(tf, path, parse_batches=True),
 }
-
-
-def peak_mebibytes() -> float:
-    if sys.platform == "win32":
-        return float("nan")
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def measure_here(system: str, pipeline: str, path: str) -> dict[str, float]:
@@ -111,8 +105,10 @@ def write_csv(path: Path, rows: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tf-python", help="a Python that has TensorFlow; without it, rayflow runs alone")
-    parser.add_argument("--rows", type=int, default=100_000, help="rows in the shorter file (default: %(default)s)")
-    parser.add_argument("--repeats", type=int, default=3, help="the rates are medians of so many runs (default: 3)")
+    parser.add_argument("--rows", type=positive, default=100_000, help="rows in the shorter file (default: 100000)")
+    parser.add_argument(
+        "--repeats", type=positive, default=3, help="the rates are medians of so many runs (default: 3)"
+    )
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:
@@ -123,10 +119,8 @@ def main() -> None:
     print(f"Examples per second on {args.rows:,} rows, and rayflow's peak MiB on that file and on one 10 times as long")
     print(f"{'':30}{'rayflow':>12}{'TensorFlow':>12}{'ratio':>8}{'MiB':>8}{'MiB, 10x':>10}")
     with tempfile.TemporaryDirectory() as folder:
-        short, long = (
-            write_csv(Path(folder, "short.csv"), args.rows),
-            write_csv(Path(folder, "long.csv"), 10 * args.rows),
-        )
+        short = write_csv(Path(folder, "short.csv"), args.rows)
+        long = write_csv(Path(folder, "long.csv"), 10 * args.rows)
         for pipeline in PIPELINES:
             runs = [
                 {system: measure(python, system, pipeline, short, args.rows) for system, python in pythons.items()}

@@ -9,8 +9,11 @@ import signal
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 
 import numpy as np
+import workloads
+from measuring import positive
 
 import rayflow as tf
 
@@ -20,24 +23,10 @@ REST_SECONDS = 3
 SAVE_EVERY_STEPS = 10**9
 
 
-def seconds_for(call) -> float:
+def seconds_for(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
-
-
-def mlp() -> tuple[list, dict]:
-    """The fetches and feeds of an Adam step on 128 examples, for layers of 784, 256, 256 and 10."""
-    rng = np.random.default_rng(0)
-    images, labels = tf.placeholder(tf.float32, [None, 784]), tf.placeholder(tf.int64, [None])
-    x = images
-    for inputs, outputs in [(784, 256), (256, 256), (256, 10)]:
-        weights = tf.Variable(rng.normal(0, inputs**-0.5, (inputs, outputs)).astype(np.float32))
-        logits = tf.matmul(x, weights) + tf.Variable(np.zeros(outputs, np.float32))
-        x = tf.nn.relu(logits)
-    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits))
-    feeds = {images: rng.normal(size=(128, 784)).astype(np.float32), labels: rng.integers(10, size=128)}
-    return [loss, tf.train.AdamOptimizer(1e-4).minimize(loss)], feeds
 
 
 class SaveCounter(tf.train.CheckpointSaverListener):
@@ -93,7 +82,7 @@ def save(options: argparse.Namespace) -> None:
 
 def toll(options: argparse.Namespace) -> None:
     """Two sessions take turns. Means count the snapshots, which medians would leave out."""
-    fetches, feeds = mlp()
+    fetches, feeds = workloads.mlp(tf)
 
     def mean_step(sess: tf.Session, steps: int) -> float:
         return statistics.fmean(seconds_for(lambda: sess.run(fetches, feeds)) for _ in range(steps))
@@ -112,7 +101,7 @@ def toll(options: argparse.Namespace) -> None:
 
 def kill(options: argparse.Namespace) -> None:
     """The kill comes early, so that there are only the initializer and one step to replay."""
-    fetches, feeds = mlp()
+    fetches, feeds = workloads.mlp(tf)
     initializer, times = tf.global_variables_initializer(), []
     # Sessions that stay open take up the idle actors, so that each replacement is a new process.
     with tf.Session("ray"), tf.Session("ray"):
@@ -131,12 +120,12 @@ MEASURES = {"save": save, "toll": toll, "kill": kill}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="MEASURE", help=f"{', '.join(MEASURES)} (default: all)")
-    parser.add_argument("--mib", type=int, default=512, help="the size of the saved Variables (default: 512)")
+    parser.add_argument("--mib", type=positive, default=512, help="the size of the saved Variables (default: 512)")
     parser.add_argument("--folder", help="where to save (default: the temporary folder)")
-    parser.add_argument("--rounds", type=int, default=5, help="default: 5")
+    parser.add_argument("--rounds", type=positive, default=5, help="default: 5")
     options = parser.parse_args()
-    if not set(options.names) <= set(MEASURES) or min(options.mib, options.rounds) < 1:
-        parser.error(f"the measures are {', '.join(MEASURES)}, and --mib and --rounds must be positive")
+    if not set(options.names) <= set(MEASURES):
+        parser.error(f"the measures are {', '.join(MEASURES)}")
     for name in options.names or MEASURES:
         with tf.Graph().as_default():
             MEASURES[name](options)

@@ -9,6 +9,8 @@ import subprocess
 import sys
 import time
 
+from measuring import positive
+
 PROGRAM = """
 import {module} as tf
 with tf.Graph().as_default(), tf.Session() as sess:
@@ -22,15 +24,15 @@ def seconds_to_first_result(python: str, module: str) -> float:
     began = time.perf_counter()
     command = [python, "-c", PROGRAM.format(module=module)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        if process.stdout is None or not process.stdout.readline():
+        if not process.stdout.readline():
             sys.exit(f"The program failed on {module}. Is it installed for {python}?")
         return time.perf_counter() - began
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tf-python", default=sys.executable)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--tf-python", default=sys.executable, help="a Python that has TensorFlow (default: this one)")
+    parser.add_argument("--rounds", type=positive, default=7, help="default: 7")
     args = parser.parse_args()
     sides = [(sys.executable, "rayflow"), (args.tf_python, "tensorflow.compat.v1")]
     rounds = [[seconds_to_first_result(*side) for side in sides] for _ in range(args.rounds)]

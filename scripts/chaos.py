@@ -117,6 +117,11 @@ class Job:
             events.put(event)
         events.put({"ended": True})
 
+    @property
+    def step(self) -> int:
+        """The step that it reported last."""
+        return self.losses[-1][0]
+
     def catch_up(self) -> None:
         while not self.events.empty():
             self.events.get()
@@ -184,9 +189,9 @@ def three_nodes(folder: str) -> Iterator[Any]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--faults", type=int, default=len(KINDS))
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--input", choices=["feed", "dataset"], default="feed")
+    parser.add_argument("--faults", type=int, default=len(KINDS), help="how many (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=0, help="for their order and their moments (default: 0)")
+    parser.add_argument("--input", choices=["feed", "dataset"], default="feed", help="default: feed")
     parser.add_argument("--nodes", action="store_true", help="use a cluster of several nodes, and lose those too")
     parser.add_argument("--kinds", nargs="+", choices=[*KINDS, "node"], help="by default, all")
     parser.add_argument("--train", nargs=2, help=argparse.SUPPRESS)
@@ -209,21 +214,17 @@ def main() -> int:
         attacked.await_event("loss")
         for number, kind in enumerate(faults, 1):
             seconds = attack(attacked, kind, chance, cluster)
-            print(
-                f"fault {number:3} {kind:8} going again after {seconds:5.2f} s, at step {attacked.losses[-1][0]}",
-                flush=True,
-            )
+            print(f"fault {number:3} {kind:8} going again after {seconds:5.2f} s, at step {attacked.step}", flush=True)
         # A new driver starts from a checkpoint, and must make up the lost steps for all losses to be compared.
-        while attacked.losses[-1][0] < max(attacked.losses)[0]:
+        while attacked.step < max(attacked.losses)[0]:
             attacked.await_event("loss")
-        assert attacked.process.stdin is not None
         attacked.process.stdin.close()
         attacked_weights = attacked.await_event("weights")
         attacked.process.wait()
 
-        quiet = Job(args.input, f"{folder}/quiet", last_step=attacked.losses[-1][0])
+        quiet = Job(args.input, f"{folder}/quiet", last_step=attacked.step)
         stack.callback(quiet.process.kill)
-        while quiet.await_event("step") < attacked.losses[-1][0]:
+        while quiet.await_event("step") < attacked.step:
             pass
         quiet_weights = quiet.await_event("weights")
         quiet.process.wait()

@@ -89,6 +89,7 @@ def add_copy(model: Any, actor: int, options: argparse.Namespace) -> Copy:
         saver = tf.train.import_meta_graph(model, clear_devices=True, import_scope=scope)
     used = {name.lstrip("^").partition(":")[0] for node in model.graph_def.node for name in node.input}
     ends = [node.name for node in model.graph_def.node if node.name not in used and node.op != "NoOp"]
+    ends.sort(key=lambda name: name.count("/"))  # A model's own outputs come before those of its gradients.
     output = tensor_named(options.fetch or the_only(ends, "--fetch"), scope, options.model)
     feeds = {tensor_named(name, scope, options.model): value for name, value in options.feed}
     unfed = [op.name.removeprefix(f"{scope}/") for op in placeholders_behind(output, feeds)]
@@ -209,17 +210,19 @@ def assignment(text: str) -> tuple[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("examples")
+    parser.add_argument("model", help="a graph file, a checkpoint or its folder")
+    parser.add_argument("examples", help="a .npy or CSV file")
     parser.add_argument("--input", metavar="TENSOR", help="what takes the examples; by default, the one placeholder")
     parser.add_argument("--fetch", metavar="TENSOR", help="what to compute; by default, the one output")
-    parser.add_argument("--feed", type=assignment, action="append", default=[], metavar="TENSOR=JSON")
+    parser.add_argument(
+        "--feed", type=assignment, action="append", default=[], metavar="TENSOR=JSON", help="a value for every batch"
+    )
     parser.add_argument("--output", type=Path, help="a .npy or CSV file; by default, standard output")
-    parser.add_argument("--actors", type=positive, default=2)
-    parser.add_argument("--batch-size", type=positive, default=256)
+    parser.add_argument("--actors", type=positive, default=2, help="default: 2")
+    parser.add_argument("--batch-size", type=positive, default=256, help="default: 256")
     parser.add_argument("--header", action="store_true", help="skip the first row of a CSV file")
-    parser.add_argument("--delimiter", default=",")
-    parser.add_argument("--encoding", default="utf-8-sig")
+    parser.add_argument("--delimiter", default=",", help="of a CSV file (default: a comma)")
+    parser.add_argument("--encoding", default="utf-8-sig", help="of a CSV file (default: UTF-8)")
     options = parser.parse_args()
     if len(options.delimiter) != 1:
         parser.error("--delimiter must be one character")

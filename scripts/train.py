@@ -6,6 +6,9 @@
 
 Batches, dropout and the learning rate follow from the seed and the step, so a run ends with the same weights
 whatever is killed on the way: a device is replaced as it trains, and the same command resumes after the script.
+Only under `--strategy async` do the weights vary, with the order of the workers' updates.
+
+The saved model takes pixels from 0 to 255: `python scripts/predict.py run images.npy --fetch predictions`.
 """
 
 import argparse
@@ -121,22 +124,22 @@ def batch_indices(count: int, seed: int, step: int) -> np.ndarray:
 # Models
 
 
-def weights_and_bias(name: str, shape: list[int]) -> tuple[tf.Variable, tf.Variable]:
-    """A layer's Variables, which training and the test share."""
-    with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
-        weights = tf.get_variable("weights", shape, initializer=tf.glorot_uniform_initializer())
-        return weights, tf.get_variable("bias", shape[-1:], initializer=tf.zeros_initializer())
+def weights_and_bias(shape: list[int]) -> tuple[tf.Variable, tf.Variable]:
+    weights = tf.get_variable("weights", shape, initializer=tf.glorot_uniform_initializer())
+    return weights, tf.get_variable("bias", shape[-1:], initializer=tf.zeros_initializer())
 
 
 def dense(name: str, x: tf.Tensor, units: int) -> tf.Tensor:
-    weights, bias = weights_and_bias(name, [x.shape.as_list()[1], units])
-    return tf.nn.bias_add(tf.matmul(x, weights), bias)
+    with tf.variable_scope(name, reuse=tf.AUTO_REUSE):  # Training and the test share the Variables.
+        weights, bias = weights_and_bias([x.shape.as_list()[1], units])
+        return tf.nn.bias_add(tf.matmul(x, weights), bias)
 
 
 def convolve_and_pool(name: str, x: tf.Tensor, channels: int) -> tf.Tensor:
-    filters, bias = weights_and_bias(name, [3, 3, x.shape.as_list()[3], channels])
-    x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, filters, [1, 1, 1, 1], "SAME"), bias))
-    return tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
+    with tf.variable_scope(name, reuse=tf.AUTO_REUSE):
+        filters, bias = weights_and_bias([3, 3, x.shape.as_list()[3], channels])
+        x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, filters, [1, 1, 1, 1], "SAME"), bias))
+        return tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
 
 
 def flatten(x: tf.Tensor) -> tf.Tensor:
@@ -179,7 +182,8 @@ class Classifier:
         logits = MODELS[model](pixels, training=True)
         loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=self.labels, logits=logits))
         with tf.name_scope("test"):
-            self.predictions = tf.argmax(MODELS[model](pixels, training=False), 1)
+            classes = tf.argmax(MODELS[model](pixels, training=False), 1)
+        self.predictions = tf.identity(classes, name="predictions")
 
         self.weights = tf.trainable_variables()
         self.step = tf.train.get_or_create_global_step()

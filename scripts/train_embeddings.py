@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import collections
+import math
 import re
 import sys
 import unicodedata
@@ -57,9 +58,14 @@ def read_text(path: str, encoding: str) -> str:
     return text
 
 
+def normalized(text: str) -> str:
+    """In lower case, and with one spelling for each accented letter."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
 def corpus_of(text: str, most_words: int, min_count: int) -> Corpus:
     """The text in lower case, without its rare words and with fewer of its common ones."""
-    text = unicodedata.normalize("NFC", text).lower()
+    text = normalized(text)
     counts = collections.Counter(match[0] for match in WORD.finditer(text))
     words = [word for word, count in counts.most_common(most_words) if count >= min_count]
     if len(words) < 2:
@@ -101,10 +107,8 @@ class SkipGram:
 def train(corpus: Corpus, options: argparse.Namespace) -> np.ndarray:
     """The table of embeddings."""
     tf.set_random_seed(0)
-    model, global_step = (
-        SkipGram(len(corpus.words), options.dimensions, options.negatives),
-        tf.train.create_global_step(),
-    )
+    model = SkipGram(len(corpus.words), options.dimensions, options.negatives)
+    global_step = tf.train.create_global_step()
     step = tf.parallel.minimize(
         tf.train.AdagradOptimizer(options.learning_rate, initial_accumulator_value=1e-6),
         model.loss,
@@ -147,18 +151,18 @@ def positive(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("text", nargs="?", help="a path or a URL")
-    parser.add_argument("--encoding", default="utf-8-sig")
-    parser.add_argument("--workers", type=positive, default=2)
-    parser.add_argument("--servers", type=positive, default=2)
-    parser.add_argument("--vocabulary", type=positive, default=50_000, help="the most words to keep")
-    parser.add_argument("--min-count", type=positive, default=5, help="how often a word must occur")
-    parser.add_argument("--dimensions", type=positive, default=64)
-    parser.add_argument("--window", type=positive, default=4, help="the farthest neighbour")
-    parser.add_argument("--negatives", type=positive, default=64, help="the words drawn as noise for each batch")
-    parser.add_argument("--batch-size", type=positive, default=512)
-    parser.add_argument("--steps", type=positive, default=600)
-    parser.add_argument("--learning-rate", type=float, default=0.2)
-    parser.add_argument("--checkpoint-dir")
+    parser.add_argument("--encoding", default="utf-8-sig", help="default: UTF-8")
+    parser.add_argument("--workers", type=positive, default=2, help="default: 2")
+    parser.add_argument("--servers", type=positive, default=2, help="default: 2")
+    parser.add_argument("--vocabulary", type=positive, default=50_000, help="the most words to keep (default: 50000)")
+    parser.add_argument("--min-count", type=positive, default=5, help="how often a word must occur (default: 5)")
+    parser.add_argument("--dimensions", type=positive, default=64, help="default: 64")
+    parser.add_argument("--window", type=positive, default=4, help="the farthest neighbour (default: 4)")
+    parser.add_argument("--negatives", type=positive, default=64, help="words of noise for each batch (default: 64)")
+    parser.add_argument("--batch-size", type=positive, default=512, help="default: 512")
+    parser.add_argument("--steps", type=positive, default=600, help="the total to reach (default: 600)")
+    parser.add_argument("--learning-rate", type=float, default=0.2, help="default: 0.2")
+    parser.add_argument("--checkpoint-dir", help="where to save and resume (default: nowhere)")
     parser.add_argument("--output", help="where to write the vectors")
     parser.add_argument("--near", nargs="+", metavar="WORD", help="words whose neighbours to print")
     return parser.parse_args()
@@ -170,7 +174,8 @@ def main() -> None:
     try:
         text = read_text(options.text, options.encoding) if options.text else made_up_text()
         corpus = corpus_of(text, options.vocabulary, options.min_count)
-        asked = [word.lower() for word in options.near or corpus.words[:: -(-len(corpus.words) // 5)]]
+        five_words = corpus.words[:: math.ceil(len(corpus.words) / 5)]
+        asked = [normalized(word) for word in options.near or five_words]
         if unknown := [word for word in asked if word not in corpus.words]:
             raise InputError(f"--near names words that are not in the vocabulary: {' '.join(unknown)}.")
         if options.output:  # Find out now, and not after the training, if it cannot be written.

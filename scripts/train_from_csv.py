@@ -82,12 +82,8 @@ def train(paths: list[str], options: argparse.Namespace) -> None:
         logits = tf.matmul(features, weights) + biases
         loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits))
         right = tf.cast(tf.equal(tf.argmax(logits, 1, output_type=tf.int32), labels), tf.float32)
-        step = [
-            tf.train.AdamOptimizer(options.learning_rate).minimize(loss),
-            loss,
-            tf.reduce_mean(right),
-            tf.size(right),
-        ]
+        update = tf.train.AdamOptimizer(options.learning_rate).minimize(loss)
+        figures = [loss, tf.reduce_mean(right), tf.size(right)]
 
     history, coordinator = [], tf.train.Coordinator()
     with tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})) as sess:
@@ -97,7 +93,7 @@ def train(paths: list[str], options: argparse.Namespace) -> None:
         tf.train.start_queue_runners(sess, coordinator)
         with coordinator.stop_on_exception():
             while True:
-                history.append(sess.run(step)[1:])
+                history.append(sess.run([figures, update])[0])
                 if len(history) % REPORT_EVERY == 0:
                     print(f"step {len(history)}: {recent(history)}")
         coordinator.join()
@@ -115,12 +111,16 @@ def recent(history: list[list[float]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="*", help="paths or URLs")
-    parser.add_argument("--classes", type=int, default=3)
-    parser.add_argument("--delimiter", default=",")
-    parser.add_argument("--epochs", type=int, default=5)
-    parser.add_argument("--batch-size", type=int, default=64)
-    parser.add_argument("--learning-rate", type=float, default=0.05)
+    parser.add_argument("--classes", type=int, default=3, help="default: 3")
+    parser.add_argument("--delimiter", default=",", help="default: a comma")
+    parser.add_argument("--epochs", type=int, default=5, help="default: 5")
+    parser.add_argument("--batch-size", type=int, default=64, help="default: 64")
+    parser.add_argument("--learning-rate", type=float, default=0.05, help="default: 0.05")
     options = parser.parse_args()
+    if min(options.classes, options.epochs, options.batch_size) < 1:
+        parser.error("--classes, --epochs and --batch-size must be at least 1")
+    if len(options.delimiter.encode()) != 1:
+        parser.error("--delimiter must be one ASCII character")
     with tempfile.TemporaryDirectory() as folder:
         try:
             train(options.files or make_files(Path(folder), options.classes), options)

@@ -1,26 +1,14 @@
-import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 import rayflow as tf
 
-SCRIPT = Path(__file__).parents[2] / "scripts" / "predict.py"
+SCRIPT = "predict.py"
 FILES = Path(__file__).parents[1] / "conformance" / "tf_files"
 IMAGES = np.random.default_rng(0).uniform(size=(11, 8, 8, 1)).astype(np.float32)
-
-
-@pytest.fixture
-def run(monkeypatch):
-    """Runs the script in this process, whose Ray is already there."""
-
-    def run(*arguments):
-        monkeypatch.setattr("sys.argv", [str(item) for item in (SCRIPT, *arguments)])
-        with tf.Graph().as_default():
-            runpy.run_path(str(SCRIPT), run_name="__main__")
-
-    return run
 
 
 @pytest.fixture
@@ -33,7 +21,7 @@ def expected():
 def test_a_checkpoint_on_two_actors_keeps_the_order(run, tmp_path, expected):
     np.save(tmp_path / "in.npy", IMAGES)
     options = "--fetch", "probabilities", "--batch-size", "4", "--output", tmp_path / "out.npy"
-    run(FILES / "convnet", tmp_path / "in.npy", *options)
+    run(SCRIPT, FILES / "convnet", tmp_path / "in.npy", *options)
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, rtol=1e-5)
 
 
@@ -41,9 +29,20 @@ def test_a_frozen_graph_takes_csv_and_a_bad_line_leaves_the_output_alone(run, tm
     examples, output = tmp_path / "in.csv", tmp_path / "out.csv"
     np.savetxt(examples, IMAGES.reshape(11, -1), delimiter=",", header="pixels")
     arguments = FILES / "convnet.pbtxt", examples, "--header", "--actors", "1", "--batch-size", "4", "--output", output
-    run(*arguments)
+    run(SCRIPT, *arguments)
     with examples.open("a") as file:
         file.write("1,2\n")
     with pytest.raises(SystemExit, match="line 13"):
-        run(*arguments)
+        run(SCRIPT, *arguments)
     np.testing.assert_allclose(np.loadtxt(output, delimiter=","), expected, rtol=1e-5)
+
+
+def test_the_demos_checkpoint_reads_digits(run, tmp_path):
+    digits = load_digits()
+    np.save(tmp_path / "in.npy", digits.images[:100] * 255 // 16)
+    run("train.py", "--workers", "1", "--steps", "60", "--checkpoint-dir", tmp_path / "run")
+    arguments = tmp_path / "run", tmp_path / "in.npy", "--actors", "1", "--output", tmp_path / "out.npy"
+    with pytest.raises(SystemExit, match=r"--fetch\. The model has: [^/]*predictions"):
+        run(SCRIPT, *arguments)
+    run(SCRIPT, *arguments, "--fetch", "predictions")
+    assert np.mean(np.load(tmp_path / "out.npy") == digits.target[:100]) > 0.9

@@ -69,7 +69,6 @@ def test_resuming_gives_the_same_weights_and_another_seed_does_not(train, data, 
 
 
 def test_the_digits_are_learnt_and_nothing_is_saved(train, tmp_path, monkeypatch):
-    pytest.importorskip("sklearn")
     monkeypatch.chdir(tmp_path)
     assert float(train("--steps", 200).out.split()[3]) > 0.95
     assert list(tmp_path.iterdir()) == []
