@@ -100,10 +100,14 @@ def _scopes(names: Iterable[str]) -> dict[str, str]:
     def unnumbered(depth: int) -> Callable[[str], str]:
         return lambda name: re.sub(r"_?\d+(?=/|$)", "", outer(depth)(name)) + "*"
 
-    for coarsen in (str, outer(3), outer(2), unnumbered(3), unnumbered(2), outer(1), unnumbered(1)):
-        scopes = {name: coarsen(name) for name in names}
-        if len(set(scopes.values())) <= _MAX_SCOPES:
-            return scopes
+    def count(scopes: dict[str, str]) -> int:
+        return len(set(scopes.values()))
+
+    ways = (str, outer(3), outer(2), outer(1), unnumbered(3), unnumbered(2), unnumbered(1))
+    groupings = [{name: coarsen(name) for name in names} for coarsen in ways]
+    if short_enough := [scopes for scopes in groupings if count(scopes) <= _MAX_SCOPES]:
+        return max(short_enough, key=count)
+    scopes = groupings[-1]
     largest = dict(Counter(scopes.values()).most_common(_MAX_SCOPES - 1))
     return {name: scope if scope in largest else "(others)" for name, scope in scopes.items()}
 

@@ -51,6 +51,16 @@ def test_a_large_graph_is_summarized_by_scope():
     assert len(str(tf.Session().explain(y, [x])).splitlines()) < 35
 
 
+def test_numbered_scopes_keep_their_names_if_they_are_few():
+    y = x = tf.placeholder(tf.float32, [])
+    for index in range(5):
+        with tf.name_scope(f"block{index}"):
+            for _ in range(10):
+                y = tf.sin(y)
+    (use,) = tf.Session().explain(y, [x]).devices.values()
+    assert use.scopes == {f"block{index}": 10 for index in range(5)}
+
+
 def test_markup_stays_text_and_an_empty_step_is_explained():
     found = tf.Session().explain(tf.random_normal([], name="a-->b"))
     assert any(text.startswith("a-->b") for text in ElementTree.fromstring(found._repr_svg_()).itertext())

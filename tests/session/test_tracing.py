@@ -50,6 +50,19 @@ def test_each_device_has_a_row_with_its_kernels_transfers_and_waits(two_devices)
     assert not events(metadata, "s", show_dataflow=False)
 
 
+def test_each_stage_of_a_pipeline_works_on_one_microbatch_while_the_other_has_the_next():
+    """By the order within each row, which a busy machine cannot change."""
+    x = tf.placeholder(tf.float32, [None, 16])
+    loss = tf.reduce_mean(tf.layers.dense(tf.layers.dense(x, 16, tf.tanh), 16, tf.tanh))
+    step = tf.parallel.minimize(tf.train.GradientDescentOptimizer(0.1), loss, [x], tf.parallel.Pipeline(2, 4))
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        spans = sorted(events(traced(sess, step, {x: np.ones([64, 16])})[1], "X"), key=lambda span: span["ts"])
+    letters = {"MatMul": "M", "send 1.0 KiB": "s", "receive 1.0 KiB": "r"}
+    first, second = ("".join(letters.get(span["name"], "") for span in spans if span["pid"] == row) for row in (0, 1))
+    assert (first, second) == ("Ms" * 4 + "rM" * 4, "rM" * 4 + "MsM" * 4)
+
+
 def test_a_traced_run_is_a_run_like_any_other_and_the_rest_have_no_probes():
     count, noise = tf.Variable(0), tf.random_normal([3], seed=1)
     fetches = [tf.assign_add(count, 1), noise]
