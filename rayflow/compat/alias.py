@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from rayflow.actors.loading import ACTOR_SETUP
-from rayflow.compat import importing, libraries
+from rayflow.compat import dropped_names, importing
 from rayflow.session.config import DEFAULTS
 
 # Holds a `tensorflow.py` that calls `inherit`. Only the processes that an aliased one starts have it on their path.
@@ -33,7 +33,7 @@ def alias_tensorflow(*, soft_placement: bool = False, recover: bool = False) -> 
     if importing.FINDER.serves_tensorflow:
         return
     importing.FINDER.serves_tensorflow = True
-    libraries.restore_dropped_names()
+    dropped_names.restore()
 
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, [_SHIM_FOLDER, *inherited])))

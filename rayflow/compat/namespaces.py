@@ -7,7 +7,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from rayflow import _lazy
-from rayflow.compat import old_orders
+from rayflow.compat.before_1_0 import orders
 
 # The modules that users see, by their own names, each with TF1's name for it: "nn" for `tf.nn`.
 known: dict[str, str] = {}
@@ -86,7 +86,7 @@ def complete(module: ModuleType, namespace: str) -> None:
         return contents.setdefault(name, resolve(namespace, name))
 
     known[module.__name__] = namespace
-    old_orders.accept_in(module, namespace)
+    orders.accept_in(module, namespace)
     _make_picklable(module)
     contents.update(__getattr__=get, __dir__=names)
     contents.setdefault("__path__", [])  # Python imports `a.b` only if `a` has one.

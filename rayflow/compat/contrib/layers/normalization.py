@@ -7,7 +7,7 @@ from typing import Any
 
 from rayflow import layers
 from rayflow.compat.contrib.framework.arg_scopes import add_arg_scope
-from rayflow.compat.contrib.layers.utils import data_format_of, finished, layer_scope
+from rayflow.compat.contrib.layers.building import data_format_of, finished, layer_scope
 from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import GraphKeys, add_to_collections, control_dependencies, name_scope
 from rayflow.graph.tensors import Tensor

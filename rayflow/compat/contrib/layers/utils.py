@@ -1,17 +1,15 @@
-"""The collections that contrib's layers put their Variables and outputs in."""
+"""`contrib.layers.utils`, with which programs write layers of their own."""
 
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-from rayflow.graph.defaults import GraphKeys, add_to_collections, get_collection, get_default_graph
+from rayflow.graph.defaults import add_to_collections, get_collection, get_default_graph
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.layers.utils import constant_value, normalize_tuple, smart_cond
-from rayflow.ops.variables import VariableScope, variable_scope
 
 __all__ = [
     "collect_named_outputs",
@@ -22,13 +20,6 @@ __all__ = [
     "smart_cond",
     "two_element_tuple",
 ]
-
-_OLD_NAMES = {
-    "kernel": "weights",
-    "bias": "biases",
-    "depthwise_kernel": "depthwise_weights",
-    "pointwise_kernel": "pointwise_weights",
-}
 
 
 def collect_named_outputs(collections: Any, alias: str, outputs: Any) -> Any:
@@ -62,34 +53,3 @@ def last_dimension(shape: TensorShape, min_rank: int = 1) -> int:
 def two_element_tuple(int_or_tuple: Any) -> tuple[int, ...]:
     """A height and a width, from both or from one number."""
     return normalize_tuple(int_or_tuple, 2, "int_or_tuple")
-
-
-def data_format_of(given: str | None) -> str:
-    """A format such as NHWC, as `tf.layers` spells it."""
-    if given not in (None, "NWC", "NCW", "NHWC", "NCHW", "NDHWC", "NCDHW"):
-        raise ValueError(f"data_format must be such as 'NHWC' or 'NCHW', not {given!r}.")
-    return "channels_first" if given and given.startswith("NC") else "channels_last"
-
-
-@contextmanager
-def layer_scope(
-    scope: Any, default_name: str, inputs: Any, reuse: Any, variables_collections: Any, renames: bool = False
-) -> Iterator[VariableScope]:
-    """A layer's variable scope. Its Variables join the model Variables, with `renames` under contrib's names."""
-
-    def get(getter: Callable[..., Any], name: str, *args: Any, collections: Any = None, **kwargs: Any) -> Any:
-        prefix, slash, own = name.rpartition("/")
-        if prefix != opened.name:  # It belongs to something that the layer calls.
-            return getter(name, *args, collections=collections, **kwargs)
-        own = _OLD_NAMES.get(own, own) if renames else own
-        asked = get_variable_collections(variables_collections, "weights" if own.endswith("weights") else own)
-        collections = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES, *(collections or ()), *(asked or ())]
-        return getter(prefix + slash + own, *args, collections=[*dict.fromkeys(collections)], **kwargs)
-
-    with variable_scope(scope, default_name, [inputs], reuse=reuse, custom_getter=get) as opened:
-        yield opened
-
-
-def finished(outputs: Tensor, scope: VariableScope, activation_fn: Any, outputs_collections: Any) -> Tensor:
-    """A layer's outputs, activated and collected."""
-    return collect_named_outputs(outputs_collections, scope.name, activation_fn(outputs) if activation_fn else outputs)

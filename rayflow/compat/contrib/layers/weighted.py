@@ -9,8 +9,8 @@ from typing import Any
 
 from rayflow import layers
 from rayflow.compat.contrib.framework.arg_scopes import add_arg_scope
+from rayflow.compat.contrib.layers.building import data_format_of, finished, layer_scope
 from rayflow.compat.contrib.layers.initializers import xavier_initializer
-from rayflow.compat.contrib.layers.utils import data_format_of, finished, layer_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.layers.core import ZEROS
 from rayflow.ops import array, nn

@@ -7,7 +7,8 @@ from typing import Any
 
 from rayflow import layers
 from rayflow.compat.contrib.framework.arg_scopes import add_arg_scope
-from rayflow.compat.contrib.layers.utils import collect_named_outputs, data_format_of
+from rayflow.compat.contrib.layers.building import data_format_of
+from rayflow.compat.contrib.layers.utils import collect_named_outputs
 from rayflow.graph import shapes
 from rayflow.graph.defaults import name_scope
 from rayflow.graph.tensors import Tensor

@@ -1,22 +1,13 @@
-"""Where the names of `tf.contrib` and of the tutorials are, in the form of `names.py`."""
-
-from typing import Any
+"""`tf.contrib`, the distributions and the tutorials."""
 
 from rayflow._lazy import names_in, renamed_in, submodules
+from rayflow.compat.names.entries import GRAPHS, LINEAR, SMART_COND, Table, each, markers
 
 _DISTRIBUTIONS = "rayflow.compat.distributions"
 _MNIST = "rayflow.compat.mnist"
-_OLD_LOSSES = "rayflow.compat.contrib.old_losses"
-# Private in TF1, where they moved from file to file, yet widely used.
-LINEAR = renamed_in("rayflow.compat.contrib.rnn.linear", _Linear="Linear", _linear="linear")
+_PREDICTIONS_FIRST = "rayflow.compat.contrib.predictions_first"
 
-
-def each(package: str, modules: str, *sources: Any) -> dict[str, list[Any]]:
-    """The same sources for several modules of a package."""
-    return {f"{package}.{module}": list(sources) for module in modules.split()}
-
-
-_PUBLIC: dict[str, list[Any]] = {
+_PUBLIC: Table = {
     "distributions": [_DISTRIBUTIONS],
     "examples.tutorials.mnist.input_data": [_MNIST],
     "contrib.data": ["rayflow.data.experimental", "rayflow.data"],
@@ -34,7 +25,14 @@ _PUBLIC: dict[str, list[Any]] = {
             "MultivariateNormalTriL",
         ),
     ],
-    "contrib.framework": [names_in("rayflow", "TensorSpec nest")],
+    "contrib.framework": [
+        names_in("rayflow", "TensorSpec argsort assert_same_float_dtype assert_scalar is_tensor nest sort"),
+        renamed_in("rayflow", reduce_sum_n="add_n"),
+        names_in("rayflow.train", "assert_global_step create_global_step get_global_step get_or_create_global_step"),
+        names_in(GRAPHS, "get_graph_from_inputs get_name_scope prepend_name_scope strip_name_scope"),
+        markers("deprecated deprecated_arg_values deprecated_args"),
+        SMART_COND,
+    ],
     "contrib.layers": [submodules("rayflow.compat.contrib.layers", "utils")],
     "contrib.learn.datasets.base": [names_in(_MNIST, "Datasets maybe_download")],
     "contrib.learn.datasets.mnist": [_MNIST],
@@ -48,7 +46,7 @@ _PUBLIC: dict[str, list[Any]] = {
     "contrib.signal": ["rayflow:signal"],
     "contrib.losses": [
         names_in(
-            _OLD_LOSSES,
+            _PREDICTIONS_FIRST,
             "absolute_difference log_loss mean_squared_error sigmoid_cross_entropy softmax_cross_entropy "
             "sparse_softmax_cross_entropy",
         ),
@@ -58,7 +56,7 @@ _PUBLIC: dict[str, list[Any]] = {
     ],
     "contrib.metrics": [
         names_in(
-            _OLD_LOSSES,
+            _PREDICTIONS_FIRST,
             "accuracy aggregate_metric_map aggregate_metrics streaming_accuracy streaming_auc "
             "streaming_mean_absolute_error streaming_mean_iou streaming_mean_squared_error streaming_precision "
             "streaming_recall streaming_root_mean_squared_error",
@@ -74,8 +72,9 @@ _PUBLIC: dict[str, list[Any]] = {
             "extend_with_decoupled_weight_decay",
         ),
     ],
-    "contrib.seq2seq": [names_in(_OLD_LOSSES, "sequence_loss")],
+    "contrib.seq2seq": [names_in("rayflow.compat.contrib.sequence_losses", "sequence_loss")],
     "contrib.slim": [
+        names_in("rayflow.train", "create_global_step get_global_step get_or_create_global_step"),
         names_in("rayflow:contrib.layers", "utils"),
         names_in("rayflow:contrib", "layers losses metrics"),
         submodules("rayflow.compat.contrib.framework", "variables"),
@@ -94,7 +93,7 @@ _PUBLIC: dict[str, list[Any]] = {
 }
 
 # Programs also import the files that these were defined in.
-PARTS: list[dict[str, list[Any]]] = [
+PARTS: list[Table] = [
     _PUBLIC,
     each("contrib.framework.python", "ops ops.variables framework.checkpoint_utils", "rayflow:contrib.framework"),
     each(

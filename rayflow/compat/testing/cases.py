@@ -1,4 +1,4 @@
-"""`tf.test`: unit tests and benchmarks of graphs."""
+"""`tf.test.TestCase`, for unit tests of graphs."""
 
 # ruff: noqa: N802
 
@@ -6,10 +6,8 @@ from __future__ import annotations
 
 import random
 import re
-import statistics
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -19,10 +17,10 @@ import numpy as np
 from absl.testing import absltest
 
 import rayflow as tf
-from rayflow.compat.fixtures import get_temp_dir
+from rayflow.compat.testing.fixtures import get_temp_dir
 from rayflow.graph import nest
 
-__all__ = ["Benchmark", "TestCase", "assert_equal_graph_def", "main", "mock"]
+__all__ = ["TestCase", "main", "mock"]
 
 _SEED = 87654321  # The one that TF1's tests get.
 
@@ -30,36 +28,6 @@ _SEED = 87654321  # The one that TF1's tests get.
 def main(argv: list[str] | None = None) -> None:
     """Run the program's tests, and exit."""
     absltest.main(argv=argv)
-
-
-def assert_equal_graph_def(
-    actual: Any, expected: Any, checkpoint_v2: bool = False, hash_table_shared_name: bool = False
-) -> None:
-    """Raise AssertionError unless two GraphDefs have the same nodes, in any order.
-
-    Versions and attributes that start with `_` do not count. The flags hide random names, which rayflow has not.
-    """
-    found, wanted = _nodes_of(actual), _nodes_of(expected)
-    for name in sorted({*found, *wanted}):
-        if found.get(name) != wanted.get(name):
-            raise AssertionError(
-                f"The graphs differ in the node {name!r}: {found.get(name)} against {wanted.get(name)}."
-            )
-
-
-def _nodes_of(graph_def: Any) -> dict[str, Any]:
-    if not isinstance(graph_def, tf.GraphDef):
-        raise TypeError(f"Expected a tf.GraphDef, not a {type(graph_def).__name__}.")
-    return {
-        node.name: {
-            "op": node.op,
-            "device": node.device,
-            "inputs": [name.removesuffix(":0") for name in node.input if not name.startswith("^")],
-            "control_inputs": {name for name in node.input if name.startswith("^")},
-            "attrs": {key: value for key, value in node.attr.items() if not key.startswith("_")},
-        }
-        for node in graph_def.node
-    }
 
 
 class _CheckedThread(threading.Thread):
@@ -296,48 +264,3 @@ def _has_keys(*values: Any) -> bool:
 def _encoded(array: np.ndarray) -> np.ndarray:
     """Text as the bytes that a string tensor gives."""
     return np.char.encode(array, "utf-8").astype(object) if array.dtype.kind == "U" else array
-
-
-class Benchmark:
-    """The base of benchmarks, which print their results."""
-
-    def report_benchmark(
-        self,
-        iters: int | None = None,
-        cpu_time: float | None = None,
-        wall_time: float | None = None,
-        throughput: float | None = None,
-        extras: Mapping[str, Any] | None = None,
-        name: str | None = None,
-        metrics: Any = None,
-    ) -> None:
-        """Print the figures that are given."""
-        figures = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
-        figures |= {"metrics": metrics, **(extras or {})}
-        shown = ", ".join(f"{key}={value}" for key, value in figures.items() if value is not None)
-        print(f"{name or type(self).__name__}: {shown}")
-
-    def run_op_benchmark(
-        self,
-        sess: Any,
-        op_or_tensor: Any,
-        feed_dict: Any = None,
-        burn_iters: int = 2,
-        min_iters: int = 10,
-        store_trace: bool = False,
-        store_memory_usage: bool = True,
-        name: str | None = None,
-        extras: Mapping[str, Any] | None = None,
-        mbs: float = 0,
-    ) -> dict[str, Any]:
-        """Report and return the median time of a run. No trace or use of memory is stored."""
-        seconds = []
-        for _ in range(burn_iters + min_iters):
-            start = time.perf_counter()
-            sess.run(op_or_tensor, feed_dict)
-            seconds.append(time.perf_counter() - start)
-        median = statistics.median(seconds[burn_iters:])
-        result: dict[str, Any] = {"iters": min_iters, "wall_time": median, "throughput": mbs / median}
-        result |= {"extras": dict(extras or {}), "name": name}
-        self.report_benchmark(**result)
-        return result

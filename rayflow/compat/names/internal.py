@@ -1,42 +1,34 @@
-"""The modules under `tensorflow.python` and `tensorflow.core` that programs import, in the form of `names.py`.
+"""The modules under `tensorflow.python` and `tensorflow.core` that programs import.
 
 Most are given all of the public namespace that their functions went into.
 """
 
-from typing import Any
-
 from rayflow._lazy import names_in, renamed_in
-from rayflow.compat.contrib_names import LINEAR, each
+from rayflow.compat.names.entries import GRAPHS, LINEAR, SMART_COND, UTIL, Table, each, markers
 
-_TOOLS = "rayflow.compat.graph_tools"
-_PYTHON_TOOLS = "rayflow.compat.python_tools"
-_GRADIENT_OPS = "rayflow.compat.gradient_ops"
-_TRAINING_OPS = "rayflow.compat.training_ops"
 _CELLS = "rayflow.layers.cells"
-_SMART = names_in("rayflow.layers.utils", "smart_cond") | renamed_in(
-    "rayflow.layers.utils", smart_constant_value="constant_value"
-)
-_MARKERS = "deprecated deprecated_alias deprecated_arg_values deprecated_args deprecated_endpoints"
+_GRADIENTS = "rayflow.compat.internals.gradients"
+_TRAINING = "rayflow.compat.internals.training"
 
-PARTS: list[dict[str, list[Any]]] = [
+PARTS: list[Table] = [
     # python.framework
     each("python.framework", "constant_op device importer indexed_slices ops random_seed sparse_tensor", "rayflow"),
     each("python.framework", "errors errors_impl", "rayflow.errors"),
     each("python.framework", "graph_util graph_util_impl", "rayflow:graph_util"),
     {
         "python.framework.dtypes": ["rayflow:dtypes"],
-        "python.framework.function": [names_in(_TOOLS, "Defun")],
+        "python.framework.function": [names_in("rayflow.compat.internals.defun", "Defun")],
         "python.framework.graph_io": [names_in("rayflow.train", "write_graph")],
         "python.framework.ops": [
-            names_in(_TOOLS, "convert_n_to_tensor get_name_scope prepend_name_scope strip_name_scope"),
-            renamed_in(_TOOLS, _get_graph_from_inputs="get_graph_from_inputs"),
-            renamed_in(_GRADIENT_OPS, _gradient_registry="gradient_registry"),
+            names_in(GRAPHS, "convert_n_to_tensor get_name_scope prepend_name_scope strip_name_scope"),
+            renamed_in(GRAPHS, _get_graph_from_inputs="get_graph_from_inputs"),
+            renamed_in(_GRADIENTS, _gradient_registry="gradient_registry"),
             renamed_in("rayflow", internal_convert_to_tensor="convert_to_tensor"),
         ],
-        "python.framework.smart_cond": [_SMART],
+        "python.framework.smart_cond": [SMART_COND],
         "python.framework.tensor_shape": [
             names_in("rayflow", "Dimension TensorShape dimension_at_index dimension_value"),
-            names_in(_TOOLS, "as_shape matrix scalar unknown_shape vector"),
+            names_in("rayflow.compat.internals.shapes", "as_shape matrix scalar unknown_shape vector"),
             renamed_in("rayflow", as_dimension="Dimension"),
         ],
         "python.framework.tensor_spec": [names_in("rayflow", "TensorSpec")],
@@ -44,7 +36,7 @@ PARTS: list[dict[str, list[Any]]] = [
             names_in("rayflow", "is_tensor make_tensor_proto"),
             renamed_in("rayflow", MakeNdarray="make_ndarray", constant_value="get_static_value"),
         ],
-        "python.framework.test_util": [renamed_in("rayflow.compat.testing", TensorFlowTestCase="TestCase")],
+        "python.framework.test_util": [renamed_in("rayflow.compat.testing.cases", TensorFlowTestCase="TestCase")],
     },
     # python.ops
     each(
@@ -76,12 +68,12 @@ PARTS: list[dict[str, list[Any]]] = [
         "rayflow:distributions",
     ),
     {
-        "python.ops.array_ops": [names_in(_TOOLS, "shape_internal")],
-        "python.ops.control_flow_ops": [names_in("rayflow.ops.basic", "with_dependencies"), _SMART],
+        "python.ops.array_ops": [names_in("rayflow.compat.internals.shapes", "shape_internal")],
+        "python.ops.control_flow_ops": [names_in("rayflow.ops.basic", "with_dependencies"), SMART_COND],
         "python.ops.data_flow_ops": [names_in("rayflow.compat.contrib.staging_area", "StagingArea")],
         "python.ops.gen_nn_ops": [
-            names_in(_GRADIENT_OPS, "max_pool_grad relu_grad"),
-            renamed_in(_GRADIENT_OPS, _max_pool_grad="max_pool_grad", _relu_grad="relu_grad"),
+            names_in(_GRADIENTS, "max_pool_grad relu_grad"),
+            renamed_in(_GRADIENTS, _max_pool_grad="max_pool_grad", _relu_grad="relu_grad"),
         ],
         "python.ops.init_ops": [
             names_in(
@@ -93,7 +85,7 @@ PARTS: list[dict[str, list[Any]]] = [
         ],
         "python.ops.lookup_ops": ["rayflow:contrib.lookup"],
         "python.ops.resource_variable_ops": [renamed_in("rayflow", ResourceVariable="Variable")],
-        "python.ops.resources": [names_in(_TOOLS, "initialize_resources local_resources shared_resources")],
+        "python.ops.resources": [names_in(GRAPHS, "initialize_resources local_resources shared_resources")],
         "python.ops.rnn": [
             renamed_in("rayflow.layers.rnn", _transpose_batch_time="transpose_batch_time"),
             names_in("rayflow:python.ops", "rnn_cell_impl"),
@@ -116,9 +108,9 @@ PARTS: list[dict[str, list[Any]]] = [
     ),
     {
         "python.training.moving_averages": [names_in("rayflow.train.optimization.averages", "assign_moving_average")],
-        "python.training.slot_creator": [names_in(_TRAINING_OPS, "create_slot create_zeros_slot")],
+        "python.training.slot_creator": [names_in(_TRAINING, "create_slot create_zeros_slot")],
         "python.training.summary_io": [renamed_in("rayflow.summary", SummaryWriterCache="FileWriterCache")],
-        "python.training.training_ops": [_TRAINING_OPS],
+        "python.training.training_ops": [_TRAINING],
     },
     # The rest of python
     each("python.layers", "base convolutional core layers normalization pooling", "rayflow.layers"),
@@ -169,18 +161,18 @@ PARTS: list[dict[str, list[Any]]] = [
         "python.platform.tf_logging": ["rayflow:logging"],
         "python.pywrap_tensorflow": [
             names_in("rayflow.train", "NewCheckpointReader"),
-            names_in("rayflow.compat.old_summaries", "EventsWriter"),
+            names_in("rayflow.compat.before_1_0.summaries", "EventsWriter"),
         ],
-        "python.tools.inspect_checkpoint": [names_in(_PYTHON_TOOLS, "print_tensors_in_checkpoint_file")],
+        "python.tools.inspect_checkpoint": [names_in(UTIL, "print_tensors_in_checkpoint_file")],
         "python.util.compat": ["rayflow.compat.text"],
         "python.util.deprecation": [
-            dict.fromkeys(_MARKERS.split(), f"{_PYTHON_TOOLS}:marker"),
+            markers("deprecated deprecated_alias deprecated_arg_values deprecated_args deprecated_endpoints"),
             renamed_in("rayflow.ops.build", deprecated_argument_lookup="renamed_argument"),
         ],
-        "python.util.function_utils": [names_in(_PYTHON_TOOLS, "fn_args has_kwargs")],
+        "python.util.function_utils": [names_in(UTIL, "fn_args has_kwargs")],
         "python.util.nest": ["rayflow:nest"],
-        "python.util.tf_export": [renamed_in(_PYTHON_TOOLS, tf_export="marker")],
-        "python.util.tf_inspect": [names_in("rayflow.compat.libraries", "getargspec"), "inspect"],
+        "python.util.tf_export": [markers("tf_export")],
+        "python.util.tf_inspect": [names_in("rayflow.compat.dropped_names", "getargspec"), "inspect"],
         # Programs import this whether or not they are asked to debug. rayflow lacks all that is in it.
         "python.debug": [],
     },

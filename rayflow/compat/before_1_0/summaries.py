@@ -11,8 +11,6 @@ from rayflow.ops.math import cast
 from rayflow.summary.ops import checked_limit, collected
 from rayflow.summary.writer import FileWriter
 
-__all__ = ["EventsWriter", "audio_summary", "histogram_summary", "image_summary", "scalar_summary"]
-
 
 def scalar_summary(tags: Any, values: Any, collections: Iterable[Any] | None = None, name: str | None = None) -> Tensor:
     """A summary with a number for each of `tags`, which has the shape of `values`."""

@@ -1,13 +1,7 @@
-"""Where TF1's public names are, for those that are not in their namespace's own file.
-
-Each namespace has a list of sources. A source is a module, for all of its public names, or a dict from names to what
-`_lazy.load` is to load. A namespace without a file is made from its entry alone.
-"""
-
-from typing import Any
+"""The public namespaces, and their spellings from before TF 1.0."""
 
 from rayflow._lazy import names_in, renamed_in
-from rayflow.compat import contrib_names, internal_names
+from rayflow.compat.names.entries import Table
 
 _ACCUMULATORS = "rayflow.queues.accumulators"
 _DEVICES = "rayflow.compat.devices"
@@ -23,23 +17,25 @@ _DTYPES = (
     "DType as_dtype as_string bfloat16 bool cast complex complex64 complex128 double float16 float32 float64 half "
     "int8 int16 int32 int64 resource saturate_cast string uint8 uint16 uint32 uint64 variant"
 )
+_OLD_SUMMARIES = names_in(
+    "rayflow.compat.before_1_0.summaries", "audio_summary histogram_summary image_summary scalar_summary"
+)
 _BATCHED_BEFORE_1_0 = (
     "cholesky cholesky_solve matrix_band_part matrix_determinant matrix_diag matrix_diag_part matrix_inverse "
     "matrix_set_diag matrix_solve matrix_solve_ls matrix_transpose matrix_triangular_solve self_adjoint_eig "
     "self_adjoint_eigvals svd"
 )
 
-_CORE: dict[str, list[Any]] = {
+_CORE: Table = {
     "": [
         "rayflow.compat.modes",
         names_in("rayflow.compat.alias", "alias_tensorflow"),
         names_in("rayflow.compat.logging", "get_logger"),
         names_in("rayflow.compat.version", "COMPILER_VERSION GIT_VERSION GRAPH_DEF_VERSION"),
-        names_in("rayflow.compat.graph_tools", "add_check_numerics_ops numpy_function"),
         names_in(_ACCUMULATORS, "ConditionalAccumulator ConditionalAccumulatorBase SparseConditionalAccumulator"),
         names_in("rayflow.ops.serializing", _SPARSE_STRINGS),
         names_in("rayflow.ops.gradients.recomputing", "recompute_grad"),
-        names_in("rayflow.compat.vectorized", "vectorized_map"),
+        names_in("rayflow.compat.rare_ops", "add_check_numerics_ops numpy_function vectorized_map"),
         names_in("rayflow.graph.specs", "SparseTensorSpec TensorSpec"),
         renamed_in("rayflow", no_gradient="NoGradient"),
     ],
@@ -95,22 +91,24 @@ _CORE: dict[str, list[Any]] = {
     ],
     "test": [
         names_in(_DEVICES, "gpu_device_name is_built_with_cuda is_gpu_available"),
-        names_in("rayflow.compat.fixtures", "create_local_cluster get_temp_dir"),
-        names_in("rayflow.compat.gradient_checks", "compute_gradient compute_gradient_error"),
-        "rayflow.compat.testing",
+        names_in("rayflow.compat.testing.fixtures", "create_local_cluster get_temp_dir"),
+        names_in("rayflow.compat.testing.gradient_checks", "compute_gradient compute_gradient_error"),
+        names_in("rayflow.compat.testing.benchmarks", "Benchmark"),
+        names_in("rayflow.compat.testing.graph_defs", "assert_equal_graph_def"),
+        "rayflow.compat.testing.cases",
     ],
     "train.queue_runner": [names_in("rayflow.train", "QueueRunner add_queue_runner start_queue_runners")],
     "version": ["rayflow.compat.version"],
 }
 
-_BEFORE_1_0: dict[str, list[Any]] = {
+_BEFORE_1_0: Table = {
     "": [
         renamed_in("rayflow", **{f"batch_{name}": name for name in _BATCHED_BEFORE_1_0.split()}),
         renamed_in("rayflow", complex_abs="abs", list_diff="setdiff1d", listdiff="setdiff1d"),
         renamed_in("rayflow.summary", merge_all_summaries="merge_all", merge_summary="merge"),
-        names_in("rayflow.compat.old_summaries", "audio_summary histogram_summary image_summary scalar_summary"),
+        _OLD_SUMMARIES,
     ],
-    "contrib.deprecated": [names_in("rayflow", "merge_all_summaries merge_summary"), "rayflow.compat.old_summaries"],
+    "contrib.deprecated": [names_in("rayflow", "merge_all_summaries merge_summary"), _OLD_SUMMARIES],
     "image": [renamed_in("rayflow.image", per_image_whitening="per_image_standardization")],
     "models.rnn": [names_in("rayflow:python.ops", "rnn rnn_cell seq2seq")],
     "nn": [
@@ -127,11 +125,9 @@ _BEFORE_1_0: dict[str, list[Any]] = {
         renamed_in("rayflow:contrib.rnn", linear="_linear"),
     ],
     "python": [names_in("rayflow:python.ops", "control_flow_ops")],
-    "nn.seq2seq": ["rayflow.compat.old_seq2seq", "rayflow:contrib.legacy_seq2seq"],
+    "nn.seq2seq": ["rayflow.compat.before_1_0.seq2seq", "rayflow:contrib.legacy_seq2seq"],
     "train": [renamed_in("rayflow.summary", SummaryWriter="FileWriter", SummaryWriterCache="FileWriterCache")],
 }
 
-NAMESPACES: dict[str, list[Any]] = {}
-for _part in _CORE, _BEFORE_1_0, *contrib_names.PARTS, *internal_names.PARTS:
-    for _namespace, _sources in _part.items():
-        NAMESPACES.setdefault(_namespace, []).extend(_sources)
+
+PARTS = [_CORE, _BEFORE_1_0]

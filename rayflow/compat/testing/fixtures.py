@@ -1,7 +1,4 @@
-"""The parts of `tf.test` that programs use outside tests too.
-
-They are kept from `testing.py` because absl's test library defines flags, such as --log_dir, that programs define too.
-"""
+"""The parts of `tf.test` that programs use outside tests too."""
 
 import atexit
 import functools

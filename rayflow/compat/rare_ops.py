@@ -1,4 +1,4 @@
-"""`tf.vectorized_map`."""
+"""Rarely used functions of `tf` that are built on the rest."""
 
 from __future__ import annotations
 
@@ -8,8 +8,28 @@ from typing import Any
 import rayflow as tf
 from rayflow.data.copying import Copier
 from rayflow.graph import nest
-from rayflow.graph.tensors import Tensor, sizes_of
+from rayflow.graph.tensors import Tensor, is_variable, sizes_of
 from rayflow.ops.control.functions import trace_function
+
+
+def numpy_function(func: Callable[..., Any], inp: Sequence[Any], Tout: Any, name: str | None = None) -> Any:  # noqa: N803
+    """A stateful `tf.py_func`."""
+    return tf.py_func(func, inp, Tout, name=name)
+
+
+def add_check_numerics_ops() -> tf.Operation:
+    """An op that fails on the first float tensor of the graph, in the order of creation, that has a NaN or an Inf."""
+    graph = tf.get_default_graph()
+    last: list[Any] = []
+    for tensor in [tensor for op in graph.get_operations() for tensor in op.outputs]:
+        if tensor.dtype.is_floating and not is_variable(tensor):
+            if not graph.is_fetchable(tensor):
+                raise ValueError(
+                    "add_check_numerics_ops cannot see inside tf.cond or tf.while_loop. Use check_numerics."
+                )
+            with tf.control_dependencies(last):
+                last = [tf.check_numerics(tensor, tensor.name)]
+    return tf.group(*last)
 
 
 def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True) -> Any:

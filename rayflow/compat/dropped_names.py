@@ -37,7 +37,7 @@ def getargspec(func: Any) -> _ArgSpec:
     return _ArgSpec(*inspect.getfullargspec(func)[:4])
 
 
-def restore_dropped_names() -> None:
+def restore() -> None:
     """Put them back. No name that exists is changed."""
     dropped = {
         np: _NUMPY,

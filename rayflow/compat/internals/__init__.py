@@ -1,0 +1,1 @@
+"""What programs import from `tensorflow.python` that no public namespace has."""
