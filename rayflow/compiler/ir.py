@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from rayflow.graph.dtypes import DType
+from rayflow.graph.dtypes import VALUES, DType
 from rayflow.graph.registry import Effect
 from rayflow.graph.shapes import Sizes
 from rayflow.graph.tensors import Operation
@@ -77,6 +77,11 @@ class Block:
     nodes: list[Node]
     parameters: list[Value]
     results: list[Value]
+
+
+def is_movable(node: Node) -> bool:
+    """Whether it gives the same wherever and whenever it runs."""
+    return node.effect is Effect.PURE and all(value.dtype in VALUES for value in node.inputs + node.outputs)
 
 
 def within(node: Node) -> Iterator[Node]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from rayflow.compiler import traffic
 from rayflow.compiler.emit import emit
 from rayflow.compiler.fuse import FUSIBLE, fuse
+from rayflow.compiler.hurry import hurry_sends
 from rayflow.compiler.ir import Block
 from rayflow.compiler.memories import assign_memories
 from rayflow.compiler.mirror import mirror
@@ -55,6 +56,7 @@ def arrange(step: Block, placer: Placer, options: Options) -> dict[int, Cut]:
         mirror(step, placer)
     elif options.spreads:
         spread(step, options.costs, placer)
+    hurry_sends(step)
     if options.transfer_dtype:
         traffic.compress(step, options.transfer_dtype, options.costs)
     traffic.hold_back(step, options.costs)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from functools import partial
 
-from rayflow.compiler.ir import Block, Node, Value, values_used, within
+from rayflow.compiler.ir import Block, Node, Value, is_movable, values_used, within
 from rayflow.graph import dtypes
-from rayflow.graph.registry import Effect
 from rayflow.graph.tensors import Operation
 from rayflow.placement.costs import LIKELY_TRIPS, Costs, is_view
 from rayflow.placement.placer import Placer
@@ -111,7 +110,7 @@ def spread(step: Block, costs: Costs, placer: Placer) -> None:
         return
     simulation = Simulation(step, costs)
     # Ops that are colocated with each other move together, and only if all of them can.
-    held = {placer.group_of(inner.op) for node in step.nodes if not _is_movable(node) for inner in within(node)}
+    held = {placer.group_of(inner.op) for node in step.nodes if not is_movable(node) for inner in within(node)}
     homes: dict[Operation, int] = {}
     chosen: dict[Node, int] = {}
     for node in step.nodes:
@@ -132,7 +131,3 @@ def spread(step: Block, costs: Costs, placer: Placer) -> None:
                 node.device = device
                 for value in node.outputs:
                     value.device = device
-
-
-def _is_movable(node: Node) -> bool:
-    return node.effect is Effect.PURE and all(value.dtype in dtypes.VALUES for value in node.inputs + node.outputs)

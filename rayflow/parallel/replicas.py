@@ -272,6 +272,7 @@ class Replicas:
             count = self._once(("count", op), lambda: make("_DrawCount", name=op.name, **seeds))
         inputs = [count, self._span(part, op).bounds, *(self._value(tensor, part, None, op) for tensor in op.inputs)]
         (drawn,) = op.outputs
+        # The user may have said more about the shape than the op's own rule can tell.
         outputs = [(drawn.dtype, unknown_along(sizes_of(drawn), 0 if only_rows else None))]
         # The first part's copy is beside the count that checkpoints hold.
         with self._beside(op, part, control_inputs=self._awaited(op, part), colocated_with=() if part else (op,)):
