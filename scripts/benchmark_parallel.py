@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -21,6 +22,7 @@ import numpy as np
 import psutil
 import train
 import workloads
+from measuring import positive
 
 import rayflow as tf
 from rayflow.compiler import traffic
@@ -88,15 +90,22 @@ def in_turns(sides, rounds):
     return zip(np.median(table, 0), np.median(table[:, :1] / table, 0), strict=True)
 
 
+def side_by_side(jobs):
+    """The seconds from one finished step to the next while all the jobs run."""
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return 1 / sum(1 / seconds for seconds in pool.map(Job.seconds, jobs))
+
+
 def compare(options, model, cases):
+    """Time each case against the first. Two of the first side by side show the most that two cores can give."""
     with contextlib.ExitStack() as stack:
         jobs = [Job(stack, model, **case) for case in cases.values()]
-        figures = in_turns([job.seconds for job in jobs], options.rounds)
+        twins = [jobs[0], Job(stack, model, **next(iter(cases.values())))]
+        *figures, ceiling = in_turns([*(job.seconds for job in jobs), partial(side_by_side, twins)], options.rounds)
         for name, job, (seconds, ratio) in zip(cases, jobs, figures, strict=True):
-            predicted = tf.parallel.predict_step_seconds(job.step, job.feeds, job.config)
-            print(
-                f"{name:28} {seconds * 1e3:7.1f} ms  {ratio:5.2f}x   prediction off by {predicted / seconds - 1:+.0%}"
-            )
+            error = tf.parallel.predict_step_seconds(job.step, job.feeds, job.config) / seconds - 1
+            print(f"{name:28} {seconds * 1e3:7.1f} ms  {ratio:5.2f}x   prediction off by {error:+.0%}")
+        print(f"{'two unrelated jobs':28} {ceiling[0] * 1e3:7.1f} ms  {ceiling[1]:5.2f}x")
 
 
 def strategies(options):
@@ -111,7 +120,7 @@ def strategies(options):
 def placer(options):
     for name, branches in [("two branches", 2), ("a chain", 1)]:
         cases = {f"{name}, {devices} CPU": {"devices": devices} for devices in (1, 2)}
-        compare(options, lambda branches=branches: heavy_model(branches), cases)
+        compare(options, partial(heavy_model, branches), cases)
 
 
 TORCH = """
@@ -197,9 +206,11 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=" ".join(PARTS))
     parser.add_argument("--torch-python", default=sys.executable)
     parser.add_argument("--data", type=Path, help="IDX files for `compression` (default: scikit-learn's digits)")
-    parser.add_argument("--steps", type=int, default=8000, help="for `compression`")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--steps", type=positive, default=8000, help="for `compression`")
+    parser.add_argument("--rounds", type=positive, default=9)
     options = parser.parse_args()
+    if unknown := sorted(set(options.parts) - set(PARTS)):
+        parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
     for name in options.parts or PARTS:
         PARTS[name](options)
 
