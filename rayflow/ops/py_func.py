@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from rayflow.graph import dtypes
 from rayflow.graph.registry import Effect, define_op
+from rayflow.graph.tensors import Operand
 from rayflow.kernels.driver import DriverFunction
 from rayflow.kernels.py_func import call_on_arrays
 from rayflow.ops.build import make_op
@@ -29,7 +30,7 @@ for _type in ("PyFunc", "PyFuncStateless"):
 
 def py_func(
     func: Callable[..., Any],
-    inp: Sequence[Any],
+    inp: Iterable[Any],
     Tout: Any,  # noqa: N803
     stateful: bool = True,
     name: str | None = None,
@@ -41,7 +42,7 @@ def py_func(
     """
     if not callable(func):
         raise TypeError(f"func must be callable, not {func!r}.")
-    if not isinstance(inp, (list, tuple, np.ndarray)):
+    if isinstance(inp, (Operand, str, bytes)) or not isinstance(inp, Iterable):
         raise TypeError(f"inp must be a list of tensors, not {inp!r}. Write [x] for one.")
     several = isinstance(Tout, (list, tuple))
     types = tuple(map(dtypes.as_dtype, Tout if several else [Tout]))

@@ -62,3 +62,11 @@ def test_dimensions_and_limits():
 def test_a_device_name_has_one_type():
     with pytest.raises(ValueError, match="two device types"):
         tf.DeviceSpec.from_string("/cpu:0/gpu:0")
+
+
+def test_py_func_takes_any_collection_of_inputs_but_no_lone_tensor():
+    inputs = {"first": tf.constant(5), "second": tf.constant(3)}
+    with tf.Session() as sess:
+        assert sess.run(tf.py_func(np.subtract, inputs.values(), tf.int32)) == 2
+    with pytest.raises(TypeError, match="must be a list of tensors"):
+        tf.py_func(np.negative, inputs["first"], tf.int32)

@@ -122,3 +122,9 @@ def test_static_shapes_of_split_and_concat():
 def test_misuse_of_a_tensor_array(use, error, message):
     with pytest.raises(error, match=message):
         run(use(tf.TensorArray(tf.float32, 2)))
+
+
+def test_map_fn_takes_a_spec_for_its_results():
+    rows = tf.placeholder(tf.float32, [2, None])
+    mapped = tf.map_fn(tf.to_int32, rows, fn_output_signature=tf.TensorSpec([1], tf.int32))
+    assert mapped.shape == [2, 1] and run(mapped, {rows: [[1.5], [2.5]]}).tolist() == [[1], [2]]

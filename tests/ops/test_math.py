@@ -95,3 +95,22 @@ def test_a_range_that_never_ends_is_refused(bounds):
     inputs = [tf.placeholder_with_default(bound, []) for bound in bounds]
     with pytest.raises(tf.errors.InvalidArgumentError):
         run(tf.range(*inputs))
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_running_products_have_their_gradient_at_zeros(exclusive, reverse):
+    values = np.array([[2.0, 0, 3, 5], [2, 0, 3, 0], [0, 0, 0, 4]])
+    x = tf.placeholder(tf.float64, values.shape)
+    total = tf.reduce_sum(tf.cumprod(x, 1, exclusive, reverse) * [1, 2, 3, 4])
+    with tf.Session() as sess:
+        # The sum is linear in each element, so a step of 1 gives its derivative exactly.
+        steps = np.eye(values.size).reshape(-1, *values.shape)
+        expected = [sess.run(total, {x: values + step}) - sess.run(total, {x: values}) for step in steps]
+        assert sess.run(tf.gradients(total, x)[0], {x: values}).ravel().tolist() == expected
+
+
+def test_an_infinite_norm_clips_nothing():
+    (together,), norm = tf.clip_by_global_norm([tf.constant([3.0, 4.0])], np.inf)
+    alone, together, norm = run([tf.clip_by_norm([3.0, 4.0], np.inf), together, norm])
+    assert (alone.tolist(), together.tolist(), norm) == ([3, 4], [3, 4], 5)

@@ -8,6 +8,7 @@ from typing import Any
 from rayflow.graph import nest, shapes
 from rayflow.graph.composites import Composite
 from rayflow.graph.defaults import name_scope
+from rayflow.graph.specs import TensorSpec
 from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops import array
 from rayflow.ops.build import convert_to_tensor
@@ -55,6 +56,12 @@ def _written(arrays: list[TensorArray], index: Any, values: list[Any]) -> list[T
     return [rows.write(index, value) for rows, value in zip(arrays, values, strict=True)]
 
 
+def _for_results(kind: Any, count: Any, infer_shape: bool) -> TensorArray:
+    """An empty array for results that a dtype or a TensorSpec describes."""
+    dtype, shape = (kind.dtype, kind.shape) if isinstance(kind, TensorSpec) else (kind, None)
+    return TensorArray(dtype, count, infer_shape=infer_shape, element_shape=shape)
+
+
 def map_fn(
     fn: Callable[[Any], Any],
     elems: Any,
@@ -76,7 +83,7 @@ def map_fn(
         def body(index: Tensor, arrays: list[TensorArray]) -> Any:
             return index + 1, _written(arrays, index, _leaves_like(dtype, fn(rows.read(index)), "dtype, or else elems"))
 
-        empty = [TensorArray(kind, rows.count, infer_shape=infer_shape) for kind in nest.flatten(dtype)]
+        empty = [_for_results(kind, rows.count, infer_shape) for kind in nest.flatten(dtype)]
         _, arrays = while_loop(
             lambda index, _: index < rows.count, body, (0, empty), None, parallel_iterations or 10, back_prop
         )

@@ -6,10 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rayflow.graph import shapes
 from rayflow.graph.defaults import colocate_with, name_scope
 from rayflow.graph.tensors import Tensor, sizes_of
 from rayflow.ops import array
+from rayflow.ops.basic import identity
 from rayflow.ops.build import convert_to_tensor, make, renamed_argument
 from rayflow.ops.indexed_slices import IndexedSlices
 from rayflow.ops.math import ranges, unary
@@ -86,10 +89,17 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | 
         return _in_form_of(t, clipped)
 
 
+def _sets_no_limit(clip_norm: Any) -> bool:
+    """Programs turn clipping off with an infinite norm, and a ratio of infinities would be NaN."""
+    return isinstance(clip_norm, (float, np.floating)) and clip_norm == math.inf
+
+
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
     """`t`, scaled down if need be so that its Euclidean norm, along `axes` or overall, is at most `clip_norm`."""
     with name_scope(name, "clip_by_norm", [t, clip_norm]) as scope:
         values = _values_of(t)
+        if _sets_no_limit(clip_norm):
+            return _in_form_of(t, identity(values, scope))
         squares = reduce_sum(values * values, axes, keepdims=True)
         # The root of 0 has no finite gradient, so it is not taken.
         positive = squares > 0
@@ -136,7 +146,8 @@ def clip_by_global_norm(
         use_norm = global_norm(t_list, name)
     with name_scope(name, "clip_by_global_norm", [*t_list, clip_norm]):
         length = convert_to_tensor(use_norm)
-        scale = array.where_v2(is_finite(length), clip_norm / maximum(length, clip_norm), math.nan)
+        ratio = array.ones_like(length) if _sets_no_limit(clip_norm) else clip_norm / maximum(length, clip_norm)
+        scale = array.where_v2(is_finite(length), ratio, math.nan)
 
         def scaled(t: Any) -> Any:
             values = _values_of(t)

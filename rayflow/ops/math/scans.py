@@ -15,7 +15,9 @@ from rayflow.ops.basic import same_shape
 from rayflow.ops.build import make
 from rayflow.ops.callables import documented
 from rayflow.ops.math.binary import div_no_nan
+from rayflow.ops.math.casts import cast
 from rayflow.ops.math.families import conjugate
+from rayflow.ops.math.logic import equal
 from rayflow.ops.math.unary import exp, log
 
 __all__ = ["cumprod", "cumsum"]
@@ -29,6 +31,18 @@ def _scan_shape(x: Tensor, axis: Tensor, **attrs: Any) -> Sizes:
 def _cumsum_gradient(op: Operation, g: Tensor) -> Tensor:
     attrs = attrs_of(op)
     return cumsum(g, op.inputs[1], attrs["exclusive"], not attrs["reverse"])
+
+
+def _cumprod_gradient(op: Operation, g: Tensor) -> Tensor:
+    """Each product's derivative is that product without the element. A zero cannot be divided out, so 1 replaces it."""
+    (x, axis), attrs = op.inputs, attrs_of(op)
+    is_zero = equal(x, 0)
+    # Past the first zero every product holds it, and the derivatives are 0.
+    is_first_zero = is_zero & equal(cumsum(cast(is_zero, dtypes.int32), axis, reverse=attrs["reverse"]), 1)
+    without_it = make("Cumprod", array.where_v2(is_first_zero, 1, x), axis, **attrs)
+    at_first_zero = _cumsum_gradient(op, g * conjugate(without_it))
+    elsewhere = div_no_nan(_cumsum_gradient(op, g * conjugate(op.outputs[0])), conjugate(x))
+    return array.where_v2(is_first_zero, at_first_zero, elsewhere)
 
 
 def _scan(function_name: str, op_type: str, doc: str, gradient: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -50,12 +64,7 @@ def _scan(function_name: str, op_type: str, doc: str, gradient: Callable[..., Te
 
 
 cumsum: Callable[..., Tensor] = _scan("cumsum", "Cumsum", "The running sums", _cumsum_gradient)
-cumprod: Callable[..., Tensor] = _scan(
-    "cumprod",
-    "Cumprod",
-    "The running products",
-    lambda op, g: div_no_nan(_cumsum_gradient(op, g * conjugate(op.outputs[0])), conjugate(op.inputs[0])),
-)
+cumprod: Callable[..., Tensor] = _scan("cumprod", "Cumprod", "The running products", _cumprod_gradient)
 
 
 def _running_logsumexp_gradient(op: Operation, g: Tensor) -> list[Tensor | None]:
