@@ -20,6 +20,7 @@ from rayflow.graph.tensors import Operand, Tensor
 from rayflow.layers import by_name
 from rayflow.ops import array, basic, math
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.callables import documented
 from rayflow.ops.variables import (
     PartitionedVariable,
     VariableAggregation,
@@ -361,8 +362,6 @@ def as_function(kind: type[Layer], name: str, has_variables: bool = True) -> Cal
         with graph_of([inputs]).as_default():
             return kind(**given)(convert_to_tensor(inputs))
 
-    function.__name__ = function.__qualname__ = name
     function.__module__ = kind.__module__
-    function.__doc__ = f"Make a `{kind.__name__}` layer and apply it to `inputs`."
     function.__signature__ = signature  # type: ignore[attr-defined]
-    return function
+    return documented(function, name, f"Make a `{kind.__name__}` layer and apply it to `inputs`.")

@@ -10,9 +10,9 @@ from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Operand, Tensor
 from rayflow.layers import by_name
 from rayflow.layers.base import InputSpec, Layer
-from rayflow.layers.core import ZEROS
-from rayflow.layers.normalization import ONES
+from rayflow.layers.utils import ONES, ZEROS
 from rayflow.ops import array, math, nn
+from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.variables import fixed_size_partitioner, get_variable_scope, variable_scope
 
 
@@ -34,8 +34,11 @@ def sizes_in(size: Any) -> list[Any]:
 
 def zeros_for(size: Any, batch_size: Any, dtype: Any) -> Any:
     """A batch of zeros for each leaf of `state_size` or `output_size`."""
+    if isinstance(batch_size, (list, tuple)):
+        (batch_size,) = batch_size
     if isinstance(batch_size, Operand):
-        batch_size = math.to_int32(array.reshape(batch_size, []) if batch_size.shape.ndims else batch_size)  # type: ignore[attr-defined]
+        rows = convert_to_tensor(batch_size)
+        batch_size = math.to_int32(array.reshape(rows, []) if rows.shape.ndims else rows)
     return nest.map_structure(lambda leaf: array.zeros([batch_size, *sizes_in(leaf)], dtype), size)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from rayflow.graph.tensors import Tensor
 from rayflow.layers import by_name, utils
 from rayflow.layers.base import InputSpec, as_function
-from rayflow.layers.core import ZEROS, Affine
+from rayflow.layers.core import Affine
+from rayflow.layers.utils import ZEROS
 from rayflow.ops import array, nn
 
 __all__ = [
@@ -139,6 +140,8 @@ class _Transposed(_Conv):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
+        if max(utils.normalize_tuple(kwargs.pop("dilation_rate", 1), self.rank, "dilation_rate")) > 1:
+            raise NotImplementedError("rayflow lacks a dilation_rate here. Use tf.nn.atrous_conv2d_transpose.")
         super().__init__(
             filters, kernel_size, strides, padding, data_format, 1, activation, use_bias, kernel_initializer,
             bias_initializer, kernel_regularizer, bias_regularizer, activity_regularizer, kernel_constraint,

@@ -9,13 +9,11 @@ from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.layers import by_name, utils
 from rayflow.layers.base import InputSpec, Layer, as_function
+from rayflow.layers.utils import ZEROS
 from rayflow.ops import array, basic, math, nn
 from rayflow.ops.build import convert_to_tensor
-from rayflow.ops.variables.initializers import Zeros
 
 __all__ = ["Dense", "Dropout", "Flatten", "dense", "dropout", "flatten"]
-
-ZEROS = Zeros()
 
 
 class Affine(Layer):
@@ -54,10 +52,10 @@ class Affine(Layer):
                 f"Layer {self.name} needs to know the size of axis {axis} of its inputs, whose shape is {input_shape}. "
                 "Give it with set_shape or tf.reshape."
             )
-        if not self.dtype or not self.dtype.startswith(("int", "uint", "bool", "string")):
-            self.input_spec = InputSpec(ndim=self.input_spec.ndim, min_ndim=2, axes={axis: depth})
-            return depth
-        raise TypeError(f"Layer {self.name} needs floats, not {self.dtype}. Convert its inputs with tf.cast.")
+        if self.dtype and self.dtype.startswith(("int", "uint", "bool", "string")):
+            raise TypeError(f"Layer {self.name} needs floats, not {self.dtype}. Convert its inputs with tf.cast.")
+        self.input_spec = InputSpec(ndim=self.input_spec.ndim, min_ndim=2, axes={axis: depth})
+        return depth
 
     def _add_part(self, name: str, shape: Any, part: str | None = None) -> Any:
         """A Variable with the initializer, regularizer and constraint that were given for `part`."""

@@ -12,15 +12,12 @@ from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.layers import by_name, utils
 from rayflow.layers.base import InputSpec, Layer
-from rayflow.layers.core import ZEROS
+from rayflow.layers.utils import ONES, ZEROS
 from rayflow.ops import array, basic, math, nn, variables
 from rayflow.ops.build import convert_to_tensor
-from rayflow.ops.variables.initializers import Ones
 from rayflow.train.optimization.averages import assign_moving_average
 
 __all__ = ["BatchNormalization", "batch_normalization"]
-
-ONES = Ones()
 
 
 class BatchNormalization(Layer):

@@ -54,9 +54,10 @@ class _Pooling(Layer):
         window, strides = (
             utils.in_format(self.data_format, 1, row + sizes, 1) for sizes in (self.pool_size, self.strides)
         )
-        pools: Any = (nn.max_pool3d, nn.avg_pool3d) if self.rank == 3 else (nn.max_pool, nn.avg_pool)
+        largest, average = (nn.max_pool3d, nn.avg_pool3d) if self.rank == 3 else (nn.max_pool, nn.avg_pool)
+        pool: Any = average if self._averages else largest
         order = utils.convert_data_format(self.data_format, len(window))
-        return pools[self._averages](inputs, window, strides, self.padding.upper(), order)
+        return pool(inputs, window, strides, self.padding.upper(), order)
 
 
 class AveragePooling1D(_Pooling):

@@ -135,20 +135,17 @@ def dynamic_rnn(
         def body(time: Tensor, outputs: list[TensorArray], state: Any) -> tuple[Any, ...]:
             now = nest.pack_sequence_as(inputs, [items.read(time) for items in unstacked])
             output, state = _step(cell, now, state, time, lengths)
-            return (
-                time + 1,
-                [items.write(time, y) for items, y in zip(outputs, nest.flatten(output), strict=True)],
-                state,
-            )
+            outputs = [items.write(time, y) for items, y in zip(outputs, nest.flatten(output), strict=True)]
+            return time + 1, outputs, state
 
         start = constant(0, name="time"), outputs, state
         _, outputs, state = while_loop(lambda time, *_: time < needed, body, start, None, parallel_iterations or 32)
         stacked = [items.stack() for items in outputs]
         for y, shape in zip(stacked, shapes, strict=True):
             y.set_shape(_known([steps, *shape]))
-        return nest.pack_sequence_as(
-            cell.output_size, stacked if time_major else [*map(transpose_batch_time, stacked)]
-        ), state
+        if not time_major:
+            stacked = [transpose_batch_time(y) for y in stacked]
+        return nest.pack_sequence_as(cell.output_size, stacked), state
 
 
 def bidirectional_dynamic_rnn(
@@ -255,10 +252,8 @@ def static_state_saving_rnn(
 
     `state_name` has a name for each leaf of the cell's `state_size`.
     """
-    names = nest.flatten(state_name)
-    if nest.is_nested(state_name) != nest.is_nested(cell.state_size) or len(names) != len(
-        nest.flatten(cell.state_size)
-    ):
+    names, sizes = nest.flatten(state_name), nest.flatten(cell.state_size)
+    if nest.is_nested(state_name) != nest.is_nested(cell.state_size) or len(names) != len(sizes):
         raise ValueError(f"state_name must have the structure of the state, {cell.state_size}, not {state_name!r}.")
     start = nest.pack_sequence_as(cell.state_size, [*map(state_saver.state, names)])
     outputs, state = static_rnn(cell, inputs, start, None, sequence_length, scope)

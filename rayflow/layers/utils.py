@@ -12,6 +12,9 @@ from rayflow.graph.tensors import Operand, Tensor
 from rayflow.ops import array, control
 from rayflow.ops.array import size_along
 from rayflow.ops.static import get_static_value
+from rayflow.ops.variables.initializers import Ones, Zeros
+
+ONES, ZEROS = Ones(), Zeros()
 
 
 def constant_value(pred: Any) -> bool | None:
@@ -32,10 +35,15 @@ def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str |
     return true_fn() if known else false_fn()
 
 
+def _whole(size: Any) -> int:
+    """Programs compute sizes with `/`, which gave integers in Python 2."""
+    return int(size) if isinstance(size, float) and size.is_integer() else operator.index(size)
+
+
 def normalize_tuple(value: Any, n: int, name: str) -> tuple[int, ...]:
     """`n` positive integers, from as many or from one."""
     try:
-        sizes = tuple(map(operator.index, [value] * n if np.ndim(value) == 0 else value))
+        sizes = tuple(map(_whole, [value] * n if np.ndim(value) == 0 else value))
     except TypeError:
         sizes = ()
     if len(sizes) != n or min(sizes) < 1:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-import operator
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -58,7 +57,7 @@ class ResidualWrapper(CellWrapper):
 
 def _sum(x: Tensor, y: Tensor) -> Tensor:
     x.shape.assert_is_compatible_with(y.shape)
-    return operator.add(x, y)
+    return x + y
 
 
 class DeviceWrapper(CellWrapper):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import rayflow as tf
@@ -57,20 +59,22 @@ class DecoupledWeightDecayExtension(tf.train.Optimizer):
 
     def minimize(self, loss: Any, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> tf.Operation:
         """As the optimizer's. If there is a `decay_var_list`, only its Variables shrink."""
-        self._decayed = set(decay_var_list or ())
-        try:
+        with self._decaying(decay_var_list):
             return super().minimize(loss, *args, **kwargs)
-        finally:
-            self._decayed = set()
 
     def apply_gradients(
         self, grads_and_vars: Any, global_step: Any = None, name: str | None = None, decay_var_list: Any = None
     ) -> tf.Operation:
         """As the optimizer's. If there is a `decay_var_list`, only its Variables shrink."""
-        earlier = self._decayed
-        self._decayed = set(decay_var_list or earlier)
-        try:
+        with self._decaying(decay_var_list):
             return super().apply_gradients(grads_and_vars, global_step, name)
+
+    @contextmanager
+    def _decaying(self, variables: Any) -> Iterator[None]:
+        earlier = self._decayed
+        self._decayed = set(variables or earlier)
+        try:
+            yield
         finally:
             self._decayed = earlier
 

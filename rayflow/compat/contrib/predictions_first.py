@@ -1,40 +1,77 @@
 """`tf.contrib.losses` and `contrib.metrics`, which take the predictions before the labels."""
 
+import inspect
+import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import rayflow as tf
+from rayflow.ops.callables import documented
 
 
-def _swapped(namespace: str, name: str, first: str, second: str) -> Callable[..., Any]:
-    """`tf.<namespace>.<name>`, with its first two arguments the other way round."""
+def _along_first_axes(weights: Any, values: Any, summed_axes: int = 0) -> Any:
+    """Contrib's weights are for the first axes of the losses, which are `values` less the last `summed_axes`."""
+    own, full = _rank(weights), _rank(values)
+    if not own or full is None or own == full - summed_axes:
+        return weights
+    lacking = full - summed_axes - own
+    return tf.squeeze(weights, [-1]) if lacking < 0 else tf.convert_to_tensor(weights)[(..., *[None] * lacking)]
+
+
+def _rank(value: Any) -> int | None:
+    if isinstance(value, numbers.Number):
+        return 0
+    return (value if tf.is_tensor(value) else tf.convert_to_tensor(value)).shape.ndims
+
+
+def _swapped(
+    function: Callable[..., Any], name: str, first: str, second: str, summed_axes: int | None = None
+) -> Callable[..., Any]:
+    """`function`, with its first two arguments the other way round. Only a loss has `summed_axes`."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        if "weight" in kwargs:  # Before TF 1.0.
+            kwargs["weights"] = kwargs.pop("weight")
         named = dict(zip((first, second), args, strict=False)) | kwargs
         if first not in named or second not in named:
             raise TypeError(f"{name} needs both {first} and {second}.")
-        if "weight" in named:  # Before TF 1.0.
-            named["weights"] = named.pop("weight")
-        return getattr(getattr(tf, namespace), name)(named.pop(second), named.pop(first), *args[2:], **named)
+        labels, predictions = named.pop(second), named.pop(first)
+        given = inspect.signature(function).bind(labels, predictions, *args[2:], **named)
+        if summed_axes is not None and "weights" in given.arguments:
+            given.arguments["weights"] = _along_first_axes(given.arguments["weights"], predictions, summed_axes)
+        return function(*given.args, **given.kwargs)
 
-    return call
+    return documented(call, name, f"`{function.__name__}`, with `{first}` before `{second}`.")
 
 
-absolute_difference = _swapped("losses", "absolute_difference", "predictions", "labels")
-log_loss = _swapped("losses", "log_loss", "predictions", "labels")
-mean_squared_error = _swapped("losses", "mean_squared_error", "predictions", "labels")
-sigmoid_cross_entropy = _swapped("losses", "sigmoid_cross_entropy", "logits", "multi_class_labels")
-softmax_cross_entropy = _swapped("losses", "softmax_cross_entropy", "logits", "onehot_labels")
-sparse_softmax_cross_entropy = _swapped("losses", "sparse_softmax_cross_entropy", "logits", "labels")
+def _loss(name: str, first: str = "predictions", second: str = "labels", summed_axes: int = 0) -> Callable[..., Any]:
+    return _swapped(getattr(tf.losses, name), name, first, second, summed_axes)
 
-streaming_accuracy = _swapped("metrics", "accuracy", "predictions", "labels")
-streaming_auc = _swapped("metrics", "auc", "predictions", "labels")
-streaming_mean_absolute_error = _swapped("metrics", "mean_absolute_error", "predictions", "labels")
-streaming_mean_iou = _swapped("metrics", "mean_iou", "predictions", "labels")
-streaming_mean_squared_error = _swapped("metrics", "mean_squared_error", "predictions", "labels")
-streaming_precision = _swapped("metrics", "precision", "predictions", "labels")
-streaming_recall = _swapped("metrics", "recall", "predictions", "labels")
-streaming_root_mean_squared_error = _swapped("metrics", "root_mean_squared_error", "predictions", "labels")
+
+def _metric(name: str) -> Callable[..., Any]:
+    return _swapped(getattr(tf.metrics, name), f"streaming_{name}", "predictions", "labels")
+
+
+absolute_difference = _loss("absolute_difference")
+log_loss = _loss("log_loss")
+mean_squared_error = _loss("mean_squared_error")
+sigmoid_cross_entropy = _loss("sigmoid_cross_entropy", "logits", "multi_class_labels")
+softmax_cross_entropy = _loss("softmax_cross_entropy", "logits", "onehot_labels", summed_axes=1)
+sparse_softmax_cross_entropy = _loss("sparse_softmax_cross_entropy", "logits", "labels", summed_axes=1)
+
+streaming_accuracy = _metric("accuracy")
+streaming_auc = _metric("auc")
+streaming_mean_absolute_error = _metric("mean_absolute_error")
+streaming_mean_iou = _metric("mean_iou")
+streaming_mean_squared_error = _metric("mean_squared_error")
+streaming_precision = _metric("precision")
+streaming_recall = _metric("recall")
+streaming_root_mean_squared_error = _metric("root_mean_squared_error")
+
+
+def compute_weighted_loss(losses: Any, weights: Any = 1.0, *args: Any, **kwargs: Any) -> tf.Tensor:
+    """`tf.losses.compute_weighted_loss`, with weights for the first axes of the losses."""
+    return tf.losses.compute_weighted_loss(losses, _along_first_axes(weights, losses), *args, **kwargs)
 
 
 def accuracy(predictions: Any, labels: Any, weights: Any = None, name: str | None = None) -> tf.Tensor:

@@ -44,6 +44,8 @@ class Distribution:
     For each public method that it has, a subclass defines one with a leading underscore, and `_sample_n(n, seed)`.
     """
 
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
         self._arguments = args, kwargs
@@ -62,8 +64,6 @@ class Distribution:
         self.dtype, self.reparameterization_type = dtype, reparameterization_type
         self.validate_args, self.allow_nan_stats = validate_args, allow_nan_stats
         self.name = name or type(self).__name__
-
-    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
     @property
     def parameters(self) -> dict[str, Any]:

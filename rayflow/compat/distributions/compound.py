@@ -139,9 +139,8 @@ class MultivariateNormalFullCovariance(MultivariateNormalTriL):
         factor = None
         if covariance_matrix is not None:
             matrix = tf.convert_to_tensor(covariance_matrix, preferred_dtype=getattr(loc, "dtype", tf.float32))
-            with tf.control_dependencies(
-                [tf.assert_near(matrix, tf.matrix_transpose(matrix))] if validate_args else []
-            ):
+            checks = [tf.assert_near(matrix, tf.matrix_transpose(matrix))] if validate_args else []
+            with tf.control_dependencies(checks):
                 factor = tf.cholesky(matrix)
         super().__init__(loc, factor, validate_args, allow_nan_stats, name)
 
@@ -226,9 +225,8 @@ class _Mixture(Distribution):
     def _sample_n(self, n: tf.Tensor, seed: int | None = None) -> tf.Tensor:
         draws = self._of_each("sample", n, seed)
         shape = tf.shape(draws)[1 : -self._event_rank or None]
-        chosen = Categorical(self._chooser.logits + tf.zeros(shape, self._chooser.logits.dtype)).sample(
-            n, other_seed(seed)
-        )
+        logits = self._chooser.logits + tf.zeros(shape, self._chooser.logits.dtype)
+        chosen = Categorical(logits).sample(n, other_seed(seed))
         return self._averaged(draws, tf.one_hot(chosen, shape[-1]))
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ def _one_of(logits: Any, probs: Any) -> dict[str, Any]:
     return {"probs": probs} if logits is None else {"logits": logits}
 
 
-def weighted(weights: tf.Tensor, logs: tf.Tensor) -> tf.Tensor:
+def _weighted(weights: tf.Tensor, logs: tf.Tensor) -> tf.Tensor:
     """The product, which is 0 where the weight is, even if the log is infinite."""
     return weights * tf.where_v2(tf.equal(weights, 0) & tf.is_inf(logs), tf.zeros_like(logs), logs)
 
@@ -54,7 +54,7 @@ class Bernoulli(_Binary):
         return tf.cast(self._uniform(n, seed) < self.probs, self.dtype)
 
     def _log_mass(self, ones: tf.Tensor) -> tf.Tensor:
-        return weighted(ones, tf.log_sigmoid(self.logits)) + weighted(1 - ones, tf.log_sigmoid(-self.logits))
+        return _weighted(ones, tf.log_sigmoid(self.logits)) + _weighted(1 - ones, tf.log_sigmoid(-self.logits))
 
     def _log_prob(self, event: tf.Tensor) -> tf.Tensor:
         ones = tf.cast(event, self._float)
@@ -100,7 +100,7 @@ class RelaxedBernoulli(_Binary):
         return self._before_sigmoid._log_prob(tf.log(x) - tf.log1p(-x)) - tf.log(x) - tf.log1p(-x)
 
 
-class OverClasses(Parametric):
+class _OverClasses(Parametric):
     """Has both `logits` and `probs`, given one. Their last axis is the classes."""
 
     _event_rank = 1
@@ -140,10 +140,15 @@ class OverClasses(Parametric):
         return tf.reshape(tf.transpose(drawn), self._shape_for(n)[:-1])
 
     def _log_mass(self, counts: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(weighted(counts, tf.nn.log_softmax(self.logits)), -1)
+        return tf.reduce_sum(_weighted(counts, tf.nn.log_softmax(self.logits)), -1)
 
 
-class OneHotCategorical(OverClasses):
+class _OneClass(_OverClasses):
+    def _entropy(self) -> tf.Tensor:
+        return -self._log_mass(tf.nn.softmax(self.logits))
+
+
+class OneHotCategorical(_OneClass):
     """One class, as a one-hot vector."""
 
     def _sample_n(self, n: tf.Tensor, seed: int | None = None) -> tf.Tensor:
@@ -153,14 +158,11 @@ class OneHotCategorical(OverClasses):
         ones = tf.cast(x, self._float)
         return self._log_mass(self._checked(ones, lambda: tf.equal(tf.reduce_sum(ones, -1), 1), "not one-hot."))
 
-    def _entropy(self) -> tf.Tensor:
-        return -self._log_mass(tf.nn.softmax(self.logits))
-
     def _mode(self) -> tf.Tensor:
         return tf.one_hot(tf.argmax(self.logits, -1), self.event_size, dtype=self.dtype)
 
 
-class Categorical(OverClasses):
+class Categorical(_OneClass):
     """One class, as its number."""
 
     def _event_shape(self) -> tf.TensorShape:
@@ -185,13 +187,11 @@ class Categorical(OverClasses):
         below = tf.range(self.event_size) < tf.to_int32(k)[..., None]
         return tf.reduce_sum(self.probs * tf.cast(below, self._float), -1)
 
-    _entropy = OneHotCategorical._entropy
-
     def _mode(self) -> tf.Tensor:
         return tf.cast(tf.argmax(self.logits, -1), self.dtype)
 
 
-class Multinomial(OverClasses):
+class Multinomial(_OverClasses):
     """How often each class comes in `total_count` draws."""
 
     total_count: tf.Tensor
@@ -228,7 +228,7 @@ class Multinomial(OverClasses):
         return self.total_count[..., None, None] * one_hot_covariance(self.probs)
 
 
-class ExpRelaxedOneHotCategorical(OverClasses):
+class ExpRelaxedOneHotCategorical(_OverClasses):
     """The logarithm of `RelaxedOneHotCategorical`, whose densities are safer to compute."""
 
     _gradients = FULLY_REPARAMETERIZED

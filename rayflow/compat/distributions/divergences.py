@@ -64,8 +64,7 @@ def _beta(a: Beta, b: Beta, name: str | None = None) -> tf.Tensor:
 
 @RegisterKL(Independent, Independent)
 def _independent(a: Independent, b: Independent, name: str | None = None) -> tf.Tensor:
-    if a.reinterpreted_batch_ndims != b.reinterpreted_batch_ndims or not a.event_shape.is_compatible_with(
-        b.event_shape
-    ):
+    same_rank = a.reinterpreted_batch_ndims == b.reinterpreted_batch_ndims
+    if not (same_rank and a.event_shape.is_compatible_with(b.event_shape)):
         raise ValueError(f"The events' shapes differ: {a.event_shape} and {b.event_shape}.")
     return a._summed(kl_divergence(a.distribution, b.distribution))

@@ -47,12 +47,10 @@ _PUBLIC: Table = {
     "contrib.losses": [
         names_in(
             _PREDICTIONS_FIRST,
-            "absolute_difference log_loss mean_squared_error sigmoid_cross_entropy softmax_cross_entropy "
-            "sparse_softmax_cross_entropy",
+            "absolute_difference compute_weighted_loss log_loss mean_squared_error sigmoid_cross_entropy "
+            "softmax_cross_entropy sparse_softmax_cross_entropy",
         ),
-        names_in(
-            "rayflow:losses", "add_loss compute_weighted_loss get_losses get_regularization_losses get_total_loss"
-        ),
+        names_in("rayflow:losses", "add_loss get_losses get_regularization_losses get_total_loss"),
     ],
     "contrib.metrics": [
         names_in(
@@ -107,7 +105,7 @@ PARTS: list[Table] = [
     each("contrib.rnn", "core_rnn_cell rnn_cell", "rayflow:contrib.rnn"),
     each("contrib.rnn.python.ops", "core_rnn core_rnn_cell core_rnn_cell_impl rnn rnn_cell", "rayflow:contrib.rnn"),
     {
-        "contrib.layers.python.layers.utils": ["rayflow:python.layers.utils"],
+        "contrib.layers.python.layers.utils": ["rayflow:contrib.layers.utils", "rayflow:python.layers.utils"],
         "contrib.learn.python.learn": ["rayflow:contrib.learn"],
         "contrib.learn.python.learn.estimators.estimator": ["rayflow:contrib.learn"],
         "contrib.learn.python.learn.estimators.model_fn": ["rayflow:contrib.learn"],

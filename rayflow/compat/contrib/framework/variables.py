@@ -16,6 +16,7 @@ from rayflow.graph import defaults, dtypes
 from rayflow.graph.defaults import GraphKeys, get_collection
 from rayflow.graph.tensors import Operation
 from rayflow.ops import basic
+from rayflow.ops.callables import documented
 from rayflow.ops.variables import Variable, VariableAggregation, VariableScope, VariableSynchronization, get_variable
 
 __all__ = [
@@ -65,9 +66,8 @@ def _getter_into(standard: list[str], function_name: str, default_dtype: Any) ->
                 partitioner, True, use_resource, custom_getter, None, synchronization, aggregation,
             )  # fmt: skip
 
-    get.__name__ = get.__qualname__ = function_name
-    get.__doc__ = f"`tf.get_variable` on a `device`{', for a model Variable' if standard else ''}."
-    return add_arg_scope(get)
+    doc = f"`tf.get_variable` on a `device`{', for a model Variable' if standard else ''}."
+    return add_arg_scope(documented(get, function_name, doc))
 
 
 variable = _getter_into([], "variable", None)

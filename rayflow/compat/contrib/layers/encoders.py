@@ -13,6 +13,10 @@ from rayflow.ops.variables import variable_scope
 __all__ = ["bow_encoder", "embed_sequence"]
 
 
+def _table(shape: list[Any], initializer: Any, regularizer: Any, trainable: bool) -> Any:
+    return model_variable("embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable)
+
+
 def embed_sequence(
     ids: Any,
     vocab_size: int | None = None,
@@ -28,10 +32,7 @@ def embed_sequence(
     if not (reuse or (vocab_size and embed_dim)):
         raise ValueError(f"New embeddings need a vocab_size and an embed_dim, not {vocab_size} and {embed_dim}.")
     with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
-        shape = [vocab_size, embed_dim]
-        table = model_variable(
-            "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
-        )
+        table = _table([vocab_size, embed_dim], initializer, regularizer, trainable)
         return nn.embedding_lookup(table, ids)
 
 
@@ -50,10 +51,7 @@ def bow_encoder(
     if not vocab_size or not embed_dim:
         raise ValueError(f"bow_encoder needs a vocab_size and an embed_dim, not {vocab_size} and {embed_dim}.")
     with variable_scope(scope, "bow_encoder", [ids], reuse=reuse):
-        shape = [vocab_size, embed_dim]
-        table = model_variable(
-            "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
-        )
+        table = _table([vocab_size, embed_dim], initializer, regularizer, trainable)
         if isinstance(ids, SparseTensor):
             if not sparse_lookup:
                 raise TypeError("ids can be a SparseTensor only with sparse_lookup=True.")

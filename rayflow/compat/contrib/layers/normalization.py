@@ -12,8 +12,7 @@ from rayflow.graph import dtypes, shapes
 from rayflow.graph.defaults import GraphKeys, add_to_collections, control_dependencies, name_scope
 from rayflow.graph.tensors import Tensor
 from rayflow.layers import utils
-from rayflow.layers.core import ZEROS
-from rayflow.layers.normalization import ONES
+from rayflow.layers.utils import ONES, ZEROS
 from rayflow.ops import array, basic, math, nn
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.variables import get_variable
@@ -86,16 +85,16 @@ def batch_norm(
         zero_debias_moving_mean: Correct the moving mean for starting at zero.
     """
     with layer_scope(scope, "BatchNorm", inputs, reuse, variables_collections) as opened:
-        x = inputs = convert_to_tensor(inputs)
+        x = convert_to_tensor(inputs)
         may_fuse = fused is not False and batch_weights is None and not renorm and adjustment is None
-        as_images = may_fuse and inputs.shape.ndims == 2  # So contrib averages the unbiased variance of rows too.
-        older = as_images or zero_debias_moving_mean or batch_weights is not None
-        older = older or updates_collections != GraphKeys.UPDATE_OPS
+        as_images = may_fuse and x.shape.ndims == 2  # So contrib averages the unbiased variance of rows too.
+        own_updates = zero_debias_moving_mean or updates_collections != GraphKeys.UPDATE_OPS
+        older = as_images or own_updates or batch_weights is not None
         if older and renorm:
             raise ValueError("renorm cannot be used with batch_weights, zero debiasing or updates_collections.")
         axis = 1 if data_format_of(data_format) == "channels_first" and not as_images else -1
-        initializers: dict[str, Any] = _INITIALIZERS | (param_initializers or {})
-        options = {f"{name}_initializer": value for name, value in initializers.items()}
+        initializers = _INITIALIZERS | (param_initializers or {})
+        options: dict[str, Any] = {f"{name}_initializer": initializers[name] for name in _INITIALIZERS}
         options |= {f"{name}_regularizer": (param_regularizers or {}).get(name) for name in ("beta", "gamma")}
         layer = (_OlderBatchNorm if older else layers.BatchNormalization)(
             axis, decay, epsilon, center, scale, renorm=renorm, renorm_clipping=renorm_clipping,

@@ -25,9 +25,8 @@ _Summarizer = Callable[[Any], Tensor]
 
 def summarize_tensor(tensor: Any, tag: str | None = None) -> Tensor:
     """A summary of a scalar's value, or a histogram of anything else."""
-    return (summary.scalar if tensor.shape.ndims == 0 else summary.histogram)(
-        tag or f"{tensor.op.name}_summary", tensor
-    )
+    summarize = summary.scalar if tensor.shape.ndims == 0 else summary.histogram
+    return summarize(tag or f"{tensor.op.name}_summary", tensor)
 
 
 def summarize_activation(op: Tensor) -> Tensor:

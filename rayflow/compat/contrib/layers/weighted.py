@@ -12,10 +12,10 @@ from rayflow.compat.contrib.framework.arg_scopes import add_arg_scope
 from rayflow.compat.contrib.layers.building import data_format_of, finished, layer_scope
 from rayflow.compat.contrib.layers.initializers import xavier_initializer
 from rayflow.graph.tensors import Tensor
-from rayflow.layers.core import ZEROS
+from rayflow.layers.utils import ZEROS
 from rayflow.ops import array, nn
 from rayflow.ops.build import convert_to_tensor
-from rayflow.ops.variables import VariableScope, get_variable
+from rayflow.ops.variables import get_variable
 
 __all__ = [
     "bias_add",
@@ -46,27 +46,37 @@ _XAVIER = xavier_initializer()
 
 def _apply(
     make: Callable[..., layers.Layer],
+    default_scope: str,
     inputs: Any,
-    scope: VariableScope,
-    normalizer: tuple[Any, Any],
-    weights: tuple[Any, Any],
-    biases: tuple[Any, Any],
+    activation_fn: Any,
+    normalizer_fn: Any,
+    normalizer_params: Any,
+    weights_initializer: Any,
+    weights_regularizer: Any,
+    biases_initializer: Any,
+    biases_regularizer: Any,
+    reuse: Any,
+    variables_collections: Any,
+    outputs_collections: Any,
     trainable: bool,
+    scope: Any,
     kernel: str = "kernel",
 ) -> Tensor:
-    """Apply one of `tf.layers`, and the normalizer. The pairs are of an initializer and a regularizer."""
-    (normalizer_fn, normalizer_params), (bias_initializer, bias_regularizer) = normalizer, biases
-    layer = make(
-        use_bias=not normalizer_fn and bias_initializer is not None,
-        bias_initializer=bias_initializer,
-        bias_regularizer=bias_regularizer,
-        trainable=trainable,
-        name=scope.name,
-        _scope=scope,
-        **{f"{kernel}_initializer": weights[0], f"{kernel}_regularizer": weights[1]},
-    )
-    outputs = layer(convert_to_tensor(inputs))
-    return normalizer_fn(outputs, **(normalizer_params or {})) if normalizer_fn else outputs
+    """Make one of `tf.layers` from contrib's arguments, and apply it. `kernel` is its name for the weights."""
+    with layer_scope(scope, default_scope, inputs, reuse, variables_collections, renames=True) as opened:
+        layer = make(
+            use_bias=not normalizer_fn and biases_initializer is not None,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            name=opened.name,
+            _scope=opened,
+            **{f"{kernel}_initializer": weights_initializer, f"{kernel}_regularizer": weights_regularizer},
+        )
+        outputs = layer(convert_to_tensor(inputs))
+        if normalizer_fn:
+            outputs = normalizer_fn(outputs, **(normalizer_params or {}))
+        return finished(outputs, opened, activation_fn, outputs_collections)
 
 
 @add_arg_scope
@@ -91,10 +101,11 @@ def fully_connected(
         make = functools.partial(layers.Dense, operator.index(num_outputs))
     except TypeError:
         raise ValueError(f"num_outputs must be an integer, not {num_outputs!r}.") from None
-    pairs = (weights_initializer, weights_regularizer), (biases_initializer, biases_regularizer)
-    with layer_scope(scope, "fully_connected", inputs, reuse, variables_collections, renames=True) as opened:
-        outputs = _apply(make, inputs, opened, (normalizer_fn, normalizer_params), *pairs, trainable)
-        return finished(outputs, opened, activation_fn, outputs_collections)
+    return _apply(
+        make, "fully_connected", inputs,
+        activation_fn, normalizer_fn, normalizer_params, weights_initializer, weights_regularizer,
+        biases_initializer, biases_regularizer, reuse, variables_collections, outputs_collections, trainable, scope,
+    )  # fmt: skip
 
 
 def _convolution(name: str, rank: int | None) -> Callable[..., Tensor]:
@@ -121,15 +132,16 @@ def _convolution(name: str, rank: int | None) -> Callable[..., Tensor]:
         conv_dims: int | None = rank,
     ) -> Tensor:
         """A convolutional layer, over as many axes as the inputs have between the batch and the channels."""
-        pairs = (weights_initializer, weights_regularizer), (biases_initializer, biases_regularizer)
-        with layer_scope(scope, "Conv", inputs, reuse, variables_collections, renames=True) as opened:
-            inputs = convert_to_tensor(inputs)
-            kind = {3: layers.Conv1D, 4: layers.Conv2D, 5: layers.Conv3D}.get(inputs.shape.ndims)
-            if kind is None or conv_dims not in (None, kind.rank):
-                raise ValueError(f"{name} needs inputs of rank {conv_dims + 2 if conv_dims else '3 to 5'}: {inputs}.")
-            make = functools.partial(kind, num_outputs, kernel_size, stride, padding, data_format_of(data_format), rate)
-            outputs = _apply(make, inputs, opened, (normalizer_fn, normalizer_params), *pairs, trainable)
-            return finished(outputs, opened, activation_fn, outputs_collections)
+        inputs = convert_to_tensor(inputs)
+        kind = {3: layers.Conv1D, 4: layers.Conv2D, 5: layers.Conv3D}.get(inputs.shape.ndims)
+        if kind is None or conv_dims not in (None, kind.rank):
+            raise ValueError(f"{name} needs inputs of rank {conv_dims + 2 if conv_dims else '3 to 5'}: {inputs}.")
+        make = functools.partial(kind, num_outputs, kernel_size, stride, padding, data_format_of(data_format), rate)
+        return _apply(
+            make, "Conv", inputs,
+            activation_fn, normalizer_fn, normalizer_params, weights_initializer, weights_regularizer,
+            biases_initializer, biases_regularizer, reuse, variables_collections, outputs_collections, trainable, scope,
+        )  # fmt: skip
 
     convolve.__name__ = convolve.__qualname__ = name
     return add_arg_scope(convolve)
@@ -158,11 +170,11 @@ def _transposed(name: str, kind: Any) -> Callable[..., Tensor]:
     ) -> Tensor:
         """The transpose of a convolutional layer, which enlarges the inputs by `stride`."""
         make = functools.partial(kind, num_outputs, kernel_size, stride, padding, data_format_of(data_format))
-        pairs = (weights_initializer, weights_regularizer), (biases_initializer, biases_regularizer)
-        default_name = f"Conv{kind.rank}d_transpose"
-        with layer_scope(scope, default_name, inputs, reuse, variables_collections, renames=True) as opened:
-            outputs = _apply(make, inputs, opened, (normalizer_fn, normalizer_params), *pairs, trainable)
-            return finished(outputs, opened, activation_fn, outputs_collections)
+        return _apply(
+            make, f"Conv{kind.rank}d_transpose", inputs,
+            activation_fn, normalizer_fn, normalizer_params, weights_initializer, weights_regularizer,
+            biases_initializer, biases_regularizer, reuse, variables_collections, outputs_collections, trainable, scope,
+        )  # fmt: skip
 
     convolve.__name__ = convolve.__qualname__ = name
     return add_arg_scope(convolve)
@@ -226,11 +238,12 @@ def separable_convolution2d(
             pointwise_initializer=pointwise_initializer or weights_initializer,
             pointwise_regularizer=weights_regularizer,
         )  # fmt: skip
-    pairs = (weights_initializer, weights_regularizer), (biases_initializer, biases_regularizer)
-    kernel = "kernel" if num_outputs is None else "depthwise"
-    with layer_scope(scope, "SeparableConv2d", inputs, reuse, variables_collections, renames=True) as opened:
-        outputs = _apply(make, inputs, opened, (normalizer_fn, normalizer_params), *pairs, trainable, kernel)
-        return finished(outputs, opened, activation_fn, outputs_collections)
+    return _apply(
+        make, "SeparableConv2d", inputs,
+        activation_fn, normalizer_fn, normalizer_params, weights_initializer, weights_regularizer,
+        biases_initializer, biases_regularizer, reuse, variables_collections, outputs_collections, trainable, scope,
+        kernel="kernel" if num_outputs is None else "depthwise",
+    )  # fmt: skip
 
 
 @add_arg_scope
@@ -254,10 +267,11 @@ def convolution2d_in_plane(
 ) -> Tensor:
     """Convolution of each channel by itself, all with one kernel."""
     make = functools.partial(_InPlane, 1, kernel_size, stride, padding)
-    pairs = (weights_initializer, weights_regularizer), (biases_initializer, biases_regularizer)
-    with layer_scope(scope, "ConvInPlane", inputs, reuse, variables_collections, renames=True) as opened:
-        outputs = _apply(make, inputs, opened, (normalizer_fn, normalizer_params), *pairs, trainable)
-        return finished(outputs, opened, activation_fn, outputs_collections)
+    return _apply(
+        make, "ConvInPlane", inputs,
+        activation_fn, normalizer_fn, normalizer_params, weights_initializer, weights_regularizer,
+        biases_initializer, biases_regularizer, reuse, variables_collections, outputs_collections, trainable, scope,
+    )  # fmt: skip
 
 
 @add_arg_scope

@@ -15,6 +15,7 @@ from rayflow.graph.tensors import Tensor
 from rayflow.layers.utils import all_sizes
 from rayflow.ops import array, basic, math, nn
 from rayflow.ops.build import convert_to_tensor
+from rayflow.ops.callables import documented
 from rayflow.ops.variables import variable_scope
 
 __all__ = [
@@ -48,9 +49,7 @@ def _pooling(name: str, default_scope: str, kind: Any) -> Callable[..., Tensor]:
             layer._check(x)
             return collect_named_outputs(outputs_collections, opened, layer.call(x))
 
-    pool.__name__ = pool.__qualname__ = name
-    pool.__doc__ = kind.__doc__
-    return add_arg_scope(pool)
+    return add_arg_scope(documented(pool, name, kind.__doc__))
 
 
 avg_pool2d = _pooling("avg_pool2d", "AvgPool2D", layers.AveragePooling2D)
@@ -93,9 +92,8 @@ def one_hot_encoding(
 ) -> Tensor:
     """`tf.one_hot`."""
     with name_scope(scope, "OneHotEncoding", [labels]) as opened:
-        return collect_named_outputs(
-            outputs_collections, opened, array.one_hot(labels, num_classes, on_value, off_value)
-        )
+        outputs = array.one_hot(labels, num_classes, on_value, off_value)
+        return collect_named_outputs(outputs_collections, opened, outputs)
 
 
 @add_arg_scope

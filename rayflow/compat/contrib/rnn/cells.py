@@ -9,8 +9,7 @@ from rayflow.compat.contrib.layers.normalization import normalized
 from rayflow.graph.shapes import TensorShape
 from rayflow.graph.tensors import Tensor
 from rayflow.layers.cells import GRUCell, LayerRNNCell, LSTMCell, LSTMStateTuple, UnitsCell, affine
-from rayflow.layers.core import ZEROS
-from rayflow.layers.normalization import ONES
+from rayflow.layers.utils import ONES, ZEROS
 from rayflow.ops import array, math, nn
 from rayflow.ops.math import sigmoid, tanh
 from rayflow.ops.variables import constant_initializer, random_normal_initializer, random_uniform_initializer

@@ -6,7 +6,7 @@ from typing import Any
 
 from rayflow.graph import nest
 from rayflow.graph.tensors import Tensor
-from rayflow.layers.core import ZEROS
+from rayflow.layers.utils import ZEROS
 from rayflow.ops import array, math, nn
 from rayflow.ops.variables import get_variable, get_variable_scope, variable_scope
 

@@ -72,9 +72,9 @@ def stack_bidirectional_dynamic_rnn(
 ) -> _Stacked:
     """The same for `bidirectional_dynamic_rnn`, each layer's two outputs being joined."""
 
-    def layer(x: Any, fw: Any, bw: Any, *states: Any) -> Any:
+    def layer(x: Any, fw: Any, bw: Any, state_fw: Any, state_bw: Any) -> Any:
         options = dtype, parallel_iterations, swap_memory, time_major
-        outputs, last = rnn.bidirectional_dynamic_rnn(fw, bw, x, sequence_length, states[0], states[1], *options)
+        outputs, last = rnn.bidirectional_dynamic_rnn(fw, bw, x, sequence_length, state_fw, state_bw, *options)
         return array.concat(outputs, 2), *last
 
     return _stack(layer, inputs, scope, (cells_fw, cells_bw), (initial_states_fw, initial_states_bw))
