@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import json
 import math
+import os
 import re
 import secrets
 from dataclasses import dataclass
@@ -83,11 +84,15 @@ class Save:
 
     @classmethod
     def begin(cls, prefix: str) -> Save:
-        """A new save, in a folder that is made if need be."""
+        """A new save, in a folder that is made if need be. As in TF1, the folder above that must exist."""
         path, name = storage.split(prefix)
         if not storage.is_plain_name(name):
             raise ValueError(f"{name!r} cannot name a checkpoint. Use a path such as 'folder/model'.")
         folder = storage.open_folder(path)
+        if not storage.is_url(folder.address) and (
+            not os.path.isdir(os.path.dirname(folder.address)) or os.path.isfile(folder.address)
+        ):
+            raise ValueError(f"Parent directory {folder.path} doesn't exist, can't save. Make it with os.makedirs.")
         folder.create()
         return cls(folder.address, name, secrets.token_hex(8))
 

@@ -89,7 +89,7 @@ def random_ops(graph: Graph) -> list[Operation]:
 
 @functools.cache
 def _warn_if_temporary(folder: str) -> None:
-    if "://" not in folder and "working_dir_files" in (path := os.path.abspath(folder)).split(os.sep):
+    if not storage.is_url(folder) and "working_dir_files" in (path := os.path.abspath(folder)).split(os.sep):
         _log.warning(
             "Checkpoints go to %s, in the job's temporary folder, which Ray deletes and the next job does not see. "
             "Give an absolute path on storage that lasts, or a URL such as s3://bucket/run.",

@@ -150,7 +150,7 @@ class Folder:
             self._attempt("delete", name, lambda: self._remove(name))
 
     def create(self) -> None:
-        """Make the folder if need be. As in TF1, the folder above it must exist."""
+        """Make the folder if need be, and those above it."""
 
     def is_directory(self) -> bool:
         raise NotImplementedError
@@ -219,13 +219,9 @@ class LocalFolder(Folder):
         super().__init__(path, os.path.realpath(path))
 
     def create(self) -> None:
-        if self.is_directory():
-            return
-        above = os.path.dirname(self.address)
-        if not os.path.isdir(above) or os.path.isfile(self.address):
-            raise ValueError(f"Parent directory {self.path} doesn't exist, can't save. Make it with os.makedirs.")
-        self._attempt("make", "", lambda: os.makedirs(self.address, exist_ok=True))
-        _sync_directory(above)
+        if not self.is_directory():
+            self._attempt("make", "", lambda: os.makedirs(self.address, exist_ok=True))
+            _sync_directory(os.path.dirname(self.address))
 
     def is_directory(self) -> bool:
         return os.path.isdir(self.address)

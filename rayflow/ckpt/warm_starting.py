@@ -69,7 +69,7 @@ def warm_start(
 def _chosen(wanted: Any) -> list[Any]:
     if wanted is None or isinstance(wanted, str):
         return get_collection(GraphKeys.TRAINABLE_VARIABLES, wanted)
-    if not isinstance(wanted, list):
+    if not isinstance(wanted, list | tuple):
         raise ValueError(f"vars_to_warm_start must be a regular expression, a list or None, not {wanted!r}.")
     found = [get_collection(GraphKeys.GLOBAL_VARIABLES, item) if isinstance(item, str) else [item] for item in wanted]
     return list(dict.fromkeys(variable for variables in found for variable in variables))

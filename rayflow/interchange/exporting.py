@@ -9,6 +9,7 @@ from typing import Any
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
+from rayflow.ckpt.graph_files import WITHHELD
 from rayflow.compiler.prune import operands
 from rayflow.graph import regions
 from rayflow.graph.regions import Region
@@ -55,6 +56,11 @@ def input_name(tensor: Tensor) -> str:
 def _fill(node: Any, op: Operation, add_shapes: bool) -> None:
     node.name, node.op, node.device = op.name, op.type, op.device
     inputs = list(operands(op) if op._regions else op.inputs)
+    if op.type == "Const" and op in op.graph.get_collection(WITHHELD):
+        node.op = "Placeholder"
+        attributes.write(node.attr["dtype"], "type", op.outputs[0].dtype)
+        attributes.write(node.attr["shape"], "shape", op.outputs[0].shape)
+        return
     notes = layouts.notes_for(op)
     if op.type == "ReadVariableOp":
         node.op = "Identity"  # TensorFlow's ReadVariableOp is for another kind of Variable.

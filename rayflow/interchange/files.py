@@ -52,7 +52,7 @@ def encoded(message: Any, as_text: bool) -> bytes:
 
 
 def write_message(message: Any, path: str, as_text: bool) -> None:
-    """Write a file all at once, and the folder that it is in if that is missing."""
+    """Write a file all at once, and the folders above it that are missing."""
     folder_path, name = storage.split(path)
     folder = storage.open_folder(folder_path)
     folder.create()
@@ -62,6 +62,6 @@ def write_message(message: Any, path: str, as_text: bool) -> None:
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool = True) -> str:
     """Write a graph's GraphDef to `logdir/name`, and return that path."""
     is_graph = hasattr(graph_or_graph_def, "as_graph_def")
-    path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
+    path = storage.join(os.fsdecode(logdir), os.fsdecode(name))
     write_message(graph_or_graph_def.as_graph_def() if is_graph else graph_or_graph_def, path, as_text)
     return path

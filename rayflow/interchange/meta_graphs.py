@@ -82,6 +82,8 @@ def _within(graph_def: Any, prefix: str) -> Any:
             name = text.removeprefix("^")
             renamed = name.removeprefix(prefix) if name.startswith(prefix) else _UNBOUND + name
             node.input[at] = text.removesuffix(name) + renamed
+        if (notes := attributes.read_notes(node)) and notes.get("read_for"):
+            attributes.write_notes(node, notes | {"read_for": notes["read_for"].removeprefix(prefix)})
         if "_class" in node.attr:
             groups, old = node.attr["_class"].list.s, f"loc:@{prefix}".encode()
             groups[:] = [b"loc:@" + group.removeprefix(old) for group in groups if group.startswith(old)]

@@ -1,7 +1,8 @@
 """`fit`, `evaluate` and `predict`, in scikit-learn's manner.
 
 `core` runs a model function in its three modes, on the graph that `building` makes. `fitting` and `ready_made` are
-rayflow's interface to it, and `estimator` and `contrib` TF1's. `tables` checks data, and `batches` cuts it up.
+rayflow's interface to it, and `estimator` and `contrib` TF1's. `tables` checks data, `batches` cuts it up, and
+`predictions` puts the results together.
 """
 
 from rayflow import _lazy

@@ -6,18 +6,16 @@ import contextlib
 import copy
 import logging
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
-from rayflow.ckpt import Saver, latest_checkpoint, list_variables, load_variable, storage
-from rayflow.graph.defaults import GraphKeys
+from rayflow.ckpt import Saver, graph_files, latest_checkpoint, list_variables, load_variable, storage
+from rayflow.graph.defaults import GraphKeys, get_collection_ref
 from rayflow.graph.graph import Graph
-from rayflow.graph.registry import Effect
-from rayflow.learn.batches import Batches, check_count
+from rayflow.learn.batches import EXAMPLES, Batches, check_count
 from rayflow.learn.building import Input, spreading
 from rayflow.learn.config import RunConfig
+from rayflow.learn.predictions import chosen
 from rayflow.learn.progress import ProgressHook
 from rayflow.learn.specs import EstimatorSpec, ModeKeys, call_with, checked_hooks
 from rayflow.ops import array, metrics, variables
@@ -28,7 +26,7 @@ from rayflow.summary.writer import FileWriterCache
 from rayflow.train import monitoring
 from rayflow.train.monitoring.logs import scalars
 from rayflow.train.monitoring.training_log import TrainingLogHook
-from rayflow.train.optimization.steps import get_global_step, get_or_create_global_step
+from rayflow.train.optimization.steps import get_global_step, get_or_create_global_step, updates_of
 
 _log = logging.getLogger("rayflow")
 
@@ -118,6 +116,7 @@ class Core:
         if not callable(input_fn):
             raise TypeError(f"input_fn must be a function, not {input_fn!r:.200}. Pass it without calling it.")
         batch = Input(call_with(input_fn, mode=mode, params=self.params, config=self.config))
+        get_collection_ref(graph_files.WITHHELD).extend(get_collection_ref(EXAMPLES))
         with spreading(self._config.train_distribute if mode == ModeKeys.TRAIN else None, batch) as losses:
             spec = self._call_model_fn(batch.features, None if mode == ModeKeys.PREDICT else batch.labels, mode)
         return batch, spec._replace(loss=losses.get(spec.loss, spec.loss))
@@ -250,7 +249,7 @@ class Core:
         """The predictions for each batch."""
         with self._new_graph():
             batch, spec = self._build(input_fn, ModeKeys.PREDICT)
-            predictions = _chosen(spec.predictions, keys)
+            predictions = chosen(spec.predictions, keys)
             sess = self._restored_session(batch, spec, [*checked_hooks(hooks), *spec.prediction_hooks], checkpoint_path)
         # Outside the graph's block, or it would be the caller's default graph between two batches.
         with sess:
@@ -267,43 +266,8 @@ def _by_name(found: list[variables.Variable]) -> dict[str, variables.Variable]:
 
 
 def _warn_if_the_step_stands_still() -> None:
-    step = get_global_step()
-    writers = {op for op in step.graph.as_graph_element(step).consumers() if op._def.effect is Effect.WRITES}
-    if writers <= {step.initializer}:
+    if not updates_of(get_global_step()):
         _log.warning(
             "Nothing adds to the global step, so the training will not stop before its input ends. "
             "Pass tf.train.get_global_step() to the optimizer's minimize."
         )
-
-
-def _chosen(predictions: Any, keys: Iterable[str] | None) -> Any:
-    if keys is None:
-        return predictions
-    keys = [keys] if isinstance(keys, str) else list(keys)
-    if not isinstance(predictions, Mapping):
-        raise ValueError(f"The predictions are not a dict, so they have no {keys}.")
-    if not any(key in predictions for key in keys):
-        raise ValueError(f"The predictions have none of {keys}. They have {list(predictions)}.")
-    return {key: value for key, value in predictions.items() if key in keys}
-
-
-def examples(batches: Iterable[Any]) -> Iterator[Any]:
-    """The rows of batches of predictions."""
-    for batch in batches:
-        if not isinstance(batch, Mapping):
-            yield from batch
-            continue
-        lengths = {key: len(value) if np.ndim(value) else None for key, value in batch.items()}
-        if None in lengths.values() or len(set(lengths.values())) > 1:
-            raise ValueError(f"Each prediction must have a row for each example, but their lengths are {lengths}.")
-        yield from (dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True))
-
-
-def joined(batches: Iterable[Any]) -> Any:
-    """Batches of predictions as one array, or one dict of arrays."""
-    batches = list(batches)
-    if not batches:
-        raise ValueError("The input has no examples.")
-    if isinstance(batches[0], Mapping):
-        return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
-    return np.concatenate(batches)

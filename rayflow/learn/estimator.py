@@ -12,7 +12,7 @@ __getattr__, __dir__ = _lazy.serve(
     _lazy.names_in(
         "rayflow.train",
         "CheckpointSaverHook CheckpointSaverListener FeedFnHook FinalOpsHook GlobalStepWaiterHook LoggingTensorHook "
-        "NanLossDuringTrainingError NanTensorHook SecondOrStepTimer SessionRunArgs SessionRunContext SessionRunHook "
-        "SessionRunValues StepCounterHook StopAtStepHook SummarySaverHook",
+        "NanLossDuringTrainingError NanTensorHook ProfilerHook SecondOrStepTimer SessionRunArgs SessionRunContext "
+        "SessionRunHook SessionRunValues StepCounterHook StopAtStepHook SummarySaverHook VocabInfo",
     ),
 )

@@ -8,7 +8,8 @@ from typing import Any, Self
 from rayflow.learn import tables
 from rayflow.learn.batches import Batches
 from rayflow.learn.config import RunConfig
-from rayflow.learn.core import Core, Hooks, InputFn, joined
+from rayflow.learn.core import Core, Hooks, InputFn
+from rayflow.learn.predictions import joined
 
 
 class Estimator(Core):

@@ -19,9 +19,9 @@ from rayflow.ckpt.index import checksum
 from rayflow.learn import tables
 from rayflow.learn.batches import Batches, check_count
 from rayflow.learn.config import RunConfig
-from rayflow.learn.core import Core, InputFn, joined
+from rayflow.learn.core import Core, InputFn
 from rayflow.learn.networks import ACTIVATIONS, OPTIMIZERS, Network
-from rayflow.train.monitoring.jobs import make_folder
+from rayflow.learn.predictions import joined
 
 # Without `epochs`, a training makes at least this many passes and this many steps.
 _MIN_EPOCHS, _MIN_STEPS = 10, 2000
@@ -139,7 +139,7 @@ class _ReadyMade(BaseEstimator):
         return np.asarray(getattr(self, "classes_", ())).tolist()
 
     def _steps_for(self, rows: int, partial: bool) -> int:
-        per_epoch = math.ceil(rows / self.batch_size)
+        per_epoch = math.ceil(rows / (self.batch_size or rows))
         epochs = 1 if partial else self.epochs or max(_MIN_EPOCHS, math.ceil(_MIN_STEPS / per_epoch))
         return int(epochs) * per_epoch
 
@@ -189,7 +189,7 @@ def _claim(model_dir: str, settings: str, arrays: list[Any]) -> None:
     record = json.dumps({"version": 1, "fingerprint": checksum(settings.encode(), *parts)}).encode()
     folder = storage.open_folder(model_dir)
     if latest_checkpoint(model_dir) is None:
-        make_folder(storage.join(model_dir, _RECORD))
+        folder.create()
         folder.replace(_RECORD, record)
     elif folder.info(_RECORD) is None or folder.read_whole(_RECORD, 4096) != record:
         raise ValueError(
@@ -259,10 +259,8 @@ class _Regressor(RegressorMixin, _ReadyMade):
     def _new_network(self, x: np.ndarray | None, y: Any, classes: Any) -> Network:
         network = super()._new_network(x, y, classes)
         if x is not None:
-            network.target_shape, network.moments["targets"] = (
-                y.shape[1:],
-                _moments(self._labels(y).reshape(len(y), -1)),
-            )
+            network.target_shape = y.shape[1:]
+            network.moments["targets"] = _moments(self._labels(y).reshape(len(y), -1))
         return network
 
     def _labels(self, y: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from rayflow.ckpt import init_from_checkpoint
-from rayflow.graph.defaults import GraphKeys, get_collection
+from rayflow.ckpt.warm_starting import VocabInfo, warm_start
 from rayflow.learn.building import Input
 from rayflow.learn.config import RunConfig
-from rayflow.learn.core import Core, Hooks, InputFn, examples
+from rayflow.learn.core import Core, Hooks, InputFn
+from rayflow.learn.predictions import examples
 from rayflow.learn.specs import EstimatorSpec, call_with
 from rayflow.session import Session
 from rayflow.train.monitoring.saving import CheckpointSaverListener
@@ -24,28 +24,12 @@ _log = logging.getLogger("rayflow")
 
 
 class WarmStartSettings(NamedTuple):
-    """Which Variables of a new model start from another's checkpoint.
-
-    `vars_to_warm_start` is a pattern for the trainable Variables' names, or a list of patterns for all the Variables'.
-    """
+    """Which Variables of a new model start from another's checkpoint: the arguments of `tf.train.warm_start`."""
 
     ckpt_to_initialize_from: Any
-    vars_to_warm_start: str | list[str] | None = ".*"
-    var_name_to_vocab_info: None = None
+    vars_to_warm_start: Any = ".*"
+    var_name_to_vocab_info: Mapping[str, VocabInfo] | None = None
     var_name_to_prev_var_name: Mapping[str, str] | None = None
-
-    def _apply(self) -> None:
-        if self.var_name_to_vocab_info:
-            raise ValueError("rayflow lacks var_name_to_vocab_info. Reorder the rows in a scaffold's init_fn.")
-        wanted, earlier = self.vars_to_warm_start, self.var_name_to_prev_var_name or {}
-        if isinstance(wanted, str):
-            chosen = get_collection(GraphKeys.TRAINABLE_VARIABLES, wanted)
-        else:
-            chosen = [found for scope in wanted or () for found in get_collection(GraphKeys.GLOBAL_VARIABLES, scope)]
-        for variable in chosen:
-            part = variable._save_slice_info
-            name, target = (part.full_name, [variable]) if part else (variable.op.name, variable)
-            init_from_checkpoint(self.ckpt_to_initialize_from, {earlier.get(name, name): target})
 
 
 class Estimator(Core):
@@ -80,7 +64,7 @@ class Estimator(Core):
     def _build(self, input_fn: InputFn, mode: str) -> tuple[Input, EstimatorSpec]:
         built = super()._build(input_fn, mode)
         if self._warm_start is not None and self.latest_checkpoint() is None:
-            self._warm_start._apply()
+            warm_start(*self._warm_start)
         return built
 
     def train(

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from rayflow.learn import fitting
 from rayflow.learn.config import RunConfig
-from rayflow.learn.core import Hooks, InputFn, examples, joined
+from rayflow.learn.core import Hooks, InputFn
+from rayflow.learn.predictions import examples, joined
 from rayflow.learn.specs import EstimatorSpec, ModeKeys, call_with
 from rayflow.train.monitoring.standard_hooks import FeedFnHook
 

@@ -174,7 +174,7 @@ def test_a_frozen_network_has_only_ops_that_tensorflow_has(tmp_path):
         expected = [sess.run(y, feed) for feed in feeds]
         frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, ["y"])
     assert not [node.op for node in frozen.node if node.op.startswith(("_", "If", "Assign", "Variable"))]
-    path = tf.train.write_graph(frozen, tmp_path / "out", "frozen.pbtxt")
+    path = tf.train.write_graph(frozen, tmp_path / "out" / "deep", "frozen.pbtxt")
     for graph_def in (read_graph(path), tf.graph_util.remove_training_nodes(frozen, ["y"])):
         with copied(graph_def) as sess:
             np.testing.assert_allclose([sess.run("y:0", feed) for feed in feeds], expected, rtol=1e-5)
@@ -218,6 +218,8 @@ def test_an_exported_scope_takes_its_inputs_from_the_importer():
         tf.train.import_meta_graph(part, input_map={"$unbound_inputs_x": tf.constant(2.0)})
         sess.run(tf.global_variables_initializer())
         assert sess.run("y:0") == 6
+        product = sess.graph.get_operation_by_name("y")
+        assert product.inputs[1].op._read_for is product
 
 
 def test_names_that_are_taken_are_changed():

@@ -45,13 +45,16 @@ def test_fitting_goes_on_from_the_weights_in_memory():
 
 
 def test_training_saves_resumes_and_writes_for_tensorboard(tmp_path):
-    config = tf.estimator.RunConfig(save_summary_steps=2, save_checkpoints_steps=2, keep_checkpoint_max=2)
+    config = tf.estimator.RunConfig(
+        save_summary_steps=2, save_checkpoints_steps=2, keep_checkpoint_max=2, log_step_count_steps=1
+    )
     model = tf.estimator.Estimator(line, tmp_path, config).train(batches(epochs=None), steps=3)
     assert model.evaluate(batches(), name="test")["global_step"] == 3
     model = tf.estimator.Estimator(line, config=config.replace(model_dir=tmp_path))
     model.train(batches(epochs=None), max_steps=6).train(batches(), max_steps=6)
     assert [path[-1] for path in tf.train.get_checkpoint_state(tmp_path).all_model_checkpoint_paths] == ["5", "6"]
     assert points(tmp_path, "loss") == points(tmp_path, "recoveries") == [1, 3, 4, 6]
+    assert points(tmp_path, "global_step/sec") == [2, 3, 5, 6]
     assert points(tmp_path / "eval_test", "error") == [3]
 
 
@@ -90,6 +93,30 @@ def test_train_and_evaluate_and_a_warm_start(tmp_path):
     assert results == first.evaluate(batches(), steps=2) and results["global_step"] == 5
     second = tf.estimator.Estimator(line, tmp_path / "second", params={"rate": 0.0}, warm_start_from=first.model_dir)
     assert second.train(batches(), steps=1).evaluate(batches(), steps=2) == {**results, "global_step": 1}
+
+
+def test_a_warm_start_follows_the_words(tmp_path):
+    def model_fn(features, mode, params):
+        table = tf.get_variable("table", initializer=params["table"])
+        step = tf.assign_add(tf.train.get_global_step(), 1)
+        return tf.estimator.EstimatorSpec(mode, loss=tf.reduce_sum(table), train_op=step)
+
+    (tmp_path / "old.txt").write_text("a\nb\n")
+    (tmp_path / "new.txt").write_text("b\nc\na\n")
+    first = tf.estimator.Estimator(model_fn, tmp_path / "first", params={"table": [[1.0], [2.0]]}).train(batches(10))
+    words = {"table": tf.estimator.VocabInfo(tmp_path / "new.txt", 3, 0, tmp_path / "old.txt")}
+    settings = tf.estimator.WarmStartSettings(first.model_dir, var_name_to_vocab_info=words)
+    second = tf.estimator.Estimator(model_fn, tmp_path / "second", None, {"table": [[9.0]] * 3}, settings)
+    assert second.train(batches(10)).get_variable_value("table").tolist() == [[2], [0], [1]]
+
+
+@pytest.mark.parametrize("data", [(X, Y), (numpy_input_fn(X, Y, shuffle=False),)], ids=["arrays", "numpy_input_fn"])
+def test_a_finished_model_holds_no_examples_and_predicts_from_its_graph_file(tmp_path, data):
+    model = tf.learn.Estimator(line, tmp_path).fit(*data)
+    assert not [path.name for path in tmp_path.iterdir() if X.tobytes() in path.read_bytes()]
+    with tf.Session() as sess:
+        tf.train.import_meta_graph(f"{model.latest_checkpoint()}.meta").restore(sess, model.latest_checkpoint())
+        np.testing.assert_allclose(sess.run("Sum:0", {"IteratorGetNext:0": X}), model.predict(X)["y"], rtol=1e-6)
 
 
 def test_contrib_s_spelling(tmp_path):

@@ -87,6 +87,7 @@ def test_partial_fit_goes_on_and_fit_starts_afresh(iris):
     model = LinearClassifier(epochs=1, batch_size=25).partial_fit(x[:50], y[:50], classes=set(y))
     assert model.partial_fit(x[50:], y[50:]).n_steps_ == 6
     assert model.fit(x[:100], y[:100]).n_steps_ == 4
+    assert clone(model).set_params(batch_size=None, epochs=2).fit(x, y).n_steps_ == 2
     with pytest.raises(ValueError, match="'virginica', which is not among"):
         model.partial_fit(x, y)
 

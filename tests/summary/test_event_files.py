@@ -5,9 +5,10 @@ import shutil
 import fsspec
 import numpy as np
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rayflow as tf
-from rayflow.summary import files, projector
+from rayflow.summary import files, projections, projector
 
 
 def point(value):
@@ -28,6 +29,8 @@ def test_a_file_cut_anywhere_loads_up_to_the_cut_and_a_changed_one_is_refused(tm
     for cut in range(len(whole) + 1):
         path.write_bytes(whole[:cut])
         assert steps_in(path) == [step for step, size in enumerate(sizes) if size <= cut]
+    path.write_bytes(whole[:-1])
+    assert [event.step for event in EventAccumulator(str(tmp_path)).Reload().Scalars("x")] == [0, 1]
     path.write_bytes(whole[:-6] + b"?" + whole[-5:])
     with pytest.raises(tf.errors.DataLossError, match=path.name):
         steps_in(path)
@@ -107,6 +110,6 @@ def test_the_projector_gets_the_embeddings_of_the_last_checkpoint(tmp_path):
         assert (tmp_path / "projector_tensor_0.tsv").read_text() == "1\t0\t0\n0\t1\t0\n"
         sess.run(table.assign(table * 0.5))
         tf.train.Saver().save(sess, tmp_path / "model")
-    projector._refresh()
+    projections._refresh()
     assert (tmp_path / "projector_tensor_0.tsv").read_text() == "0.5\t0\t0\n0\t0.5\t0\n"
     assert 'tensor_path: "projector_tensor_0.tsv"' in (tmp_path / "projector_config.pbtxt").read_text()

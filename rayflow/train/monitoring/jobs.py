@@ -7,7 +7,6 @@ ends, none keeps that section, so the next process starts its input afresh.
 from __future__ import annotations
 
 import logging
-import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -72,16 +71,6 @@ def restore_newest(sess: Session, saver: Saver, folder: Any) -> bool:
     return bool(listing.resume(folder, restore))
 
 
-def make_folder(prefix: str) -> None:
-    """Make a checkpoint's folder and those above it, as TF1's training loops do and its Saver does not."""
-    folder = storage.split(prefix)[0]
-    if folder and not storage.is_url(folder):
-        try:
-            os.makedirs(folder, exist_ok=True)
-        except OSError as error:
-            raise storage.translated(error, f"Cannot make the folder {folder}") from error
-
-
 class _Position(NamedTuple):
     """A checkpoint's last two sections."""
 
@@ -92,8 +81,8 @@ class _Position(NamedTuple):
 class Job:
     """One session's part in a job whose checkpoints are `prefix`-STEP. Only a session that saves has one."""
 
-    def __init__(self, sess: Session, saver: Saver, prefix: str) -> None:
-        self.sess, self.saver, self.prefix = sess, saver, prefix
+    def __init__(self, sess: Session, saver: Saver, prefix: str, with_graph: bool = True) -> None:
+        self.sess, self.saver, self.prefix, self._with_graph = sess, saver, prefix, with_graph
         self.start = start_of(sess)
         # Whether the folder has a third section that this session has written or goes on from.
         self.is_unfinished = False
@@ -147,7 +136,7 @@ class Job:
     def begin(self, step: int | None) -> None:
         """See that the folder has the session's first state."""
         path, restored = self.path_for(step), self.start.path
-        make_folder(path)
+        storage.open_folder(storage.split(path)[0]).create()
         # What was just restored is not written again, so a program that only evaluates leaves a job as it found it.
         if restored and self.start.saver is self.saver and listing.identity(restored) == listing.identity(path):
             self.saver._after_commit(path)
@@ -164,7 +153,8 @@ class Job:
         path = self.path_for(step)
         if snapshot.rest is None:
             _log.warning("Runs in progress did not come to rest, so %s lacks the position of the input.", path)
-        self.saver._write(snapshot, path, graph_file=("meta", self.saver._graph_file(self.sess.graph)))
+        graph_file = ("meta", self.saver._graph_file(self.sess.graph)) if self._with_graph else None
+        self.saver._write(snapshot, path, graph_file=graph_file)
         self.is_unfinished = True
 
     def save(self, step: int | None, only_if_settled: bool = False) -> bool:

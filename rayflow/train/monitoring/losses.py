@@ -16,6 +16,7 @@ from rayflow.ops.static import constant_value
 from rayflow.session.feeds import Feeds
 from rayflow.session.fetches import Fetches
 from rayflow.train.monitoring.hooks import SessionRunArgs
+from rayflow.train.optimization.steps import updates_of
 
 
 class TrainingRun(NamedTuple):
@@ -33,9 +34,10 @@ class TrainingRuns:
     def __init__(self, graph: Graph, global_step: Any, summaries: list[Any], loss: Tensor | None = None) -> None:
         self._graph, self._summaries = graph, [graph.as_graph_element(summary) for summary in summaries]
         self._placeholders = {op.outputs[0] for op in graph.get_operations() if op.type == "Placeholder"}
-        updates = [op for op in graph.as_graph_element(global_step).consumers() if op._def.effect is Effect.WRITES]
-        updates = [op for op in updates if op is not getattr(global_step, "initializer", None)]
-        self._train_ops = {*updates, *map(graph._as_operation, graph.get_collection(GraphKeys.TRAIN_OP))}
+        self._train_ops = {
+            *updates_of(global_step),
+            *map(graph._as_operation, graph.get_collection(GraphKeys.TRAIN_OP)),
+        }
         losses = self._minimized() if loss is None else [loss]
         tagged = {"loss" if len(losses) == 1 else f"loss/{each.op.name}": each for each in losses}
         own = self._scalar_tags()

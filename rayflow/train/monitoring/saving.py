@@ -76,7 +76,7 @@ class CheckpointSaverHook(GlobalStepHook):
     """Saves at the start, every `save_secs` seconds or `save_steps` steps, and at the end.
 
     Periodic saves are written in the background. They hold all that it takes to resume the job, and the last holds
-    the model alone. The Saver is `saver`, or the scaffold's. No graph file is written, whatever `save_graph_def`.
+    the model alone. The Saver is `saver`, or the scaffold's. With `save_graph_def`, each has its `.meta` file.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class CheckpointSaverHook(GlobalStepHook):
         self._save_path = storage.join(os.fsdecode(checkpoint_dir), checkpoint_basename)
         self._timer = SecondOrStepTimer(save_secs, save_steps)
         self._by_steps = save_steps is not None
-        self._saver, self._scaffold = saver, scaffold
+        self._saver, self._scaffold, self._save_graph_def = saver, scaffold, save_graph_def
         self._listeners = list(listeners or ())
         # Held to start or finish a save, since runs may come from several threads.
         self._lock = threading.RLock()
@@ -113,7 +113,7 @@ class CheckpointSaverHook(GlobalStepHook):
 
     def _job_in(self, session: Session) -> jobs.Job:
         if self._job is None or self._job.sess is not session:
-            self._job = jobs.Job(session, self._find_saver(session), self._save_path)
+            self._job = jobs.Job(session, self._find_saver(session), self._save_path, self._save_graph_def)
         return self._job
 
     def _find_saver(self, session: Session) -> Saver:
@@ -214,7 +214,7 @@ class CheckpointSaverHook(GlobalStepHook):
             is_new = step != self._saved_step
             if is_new:
                 self._before_save(session, step)
-                job.saver.save(session, self._save_path, step)
+                job.saver.save(session, self._save_path, step, write_meta_graph=self._save_graph_def)
             failed = self._coord is not None and self._coord._error is not None
             if not failed and (is_new or job.is_unfinished):
                 job.end()

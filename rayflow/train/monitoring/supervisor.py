@@ -132,7 +132,7 @@ class Supervisor:
                 init_fn=self._init_fn,
             )
             if self.save_path:
-                jobs.make_folder(self.save_path)
+                storage.open_folder(storage.split(self.save_path)[0]).create()
             if isinstance(self.summary_writer, FileWriter):
                 self.summary_writer.reopen()
                 SummaryLog(self.summary_writer).add_graph(sess, self._step(sess))

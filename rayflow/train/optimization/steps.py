@@ -7,7 +7,8 @@ from typing import Any
 from rayflow.graph import dtypes
 from rayflow.graph.defaults import GraphKeys, get_default_graph
 from rayflow.graph.graph import Graph
-from rayflow.graph.tensors import Operand
+from rayflow.graph.registry import Effect
+from rayflow.graph.tensors import Operand, Operation
 from rayflow.ops.variables import Variable, VariableAggregation, get_variable, zeros_initializer
 from rayflow.ops.variables.graph_state import state_of
 from rayflow.ops.variables.initial_values import Owners
@@ -64,3 +65,9 @@ def get_or_create_global_step(graph: Graph | None = None) -> Any:
     """The global step, which is made if there is none."""
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
+
+
+def updates_of(step: Any) -> list[Operation]:
+    """The ops that change a global step, but for its initializer."""
+    writers = [op for op in step.graph.as_graph_element(step).consumers() if op._def.effect is Effect.WRITES]
+    return [op for op in writers if op is not getattr(step, "initializer", None)]
