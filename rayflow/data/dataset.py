@@ -3,50 +3,27 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from rayflow.data import iterator, structure, windows
+from rayflow.data.arguments import batch_arguments, padded_shape, padding, paths, scalar
 from rayflow.data.building import Builder, Recipe
 from rayflow.data.generators import GeneratorSource
 from rayflow.data.options import Options
 from rayflow.data.structure import Component, HasElements, Structure
-from rayflow.graph import dtypes, nest, shapes
+from rayflow.graph import dtypes, nest
 from rayflow.graph.defaults import get_default_graph, name_scope
-from rayflow.graph.dtypes import DType
 from rayflow.graph.regions import Region
-from rayflow.graph.shapes import TensorShape
-from rayflow.graph.tensors import Operand, Tensor, is_variable
+from rayflow.graph.tensors import Tensor
 from rayflow.kernels.datasets.prefetching import AUTOTUNE
 from rayflow.kernels.driver import DriverFunction
-from rayflow.ops import array, math
-from rayflow.ops.basic import identity
 from rayflow.ops.build import convert_to_tensor
 from rayflow.ops.control.functions import trace_function
 from rayflow.ops.random import seed_attrs
-from rayflow.ops.static import constant_value, get_static_value
 
 _LARGEST = 2**63 - 1
-
-
-def scalar(name: str, value: Any, dtype: DType = dtypes.int64) -> Tensor:
-    """An argument of a dataset as a tensor."""
-    tensor = convert_to_tensor(value, None if isinstance(value, Operand) else dtype, name=name)
-    if tensor.dtype is not dtype and tensor.dtype.is_integer and dtype.is_integer:
-        tensor = math.cast(tensor, dtype)
-    if tensor.dtype is not dtype or not tensor.shape.is_compatible_with([]):
-        raise ValueError(f"{name} must be one {dtype.name}, but is {tensor}.")
-    return identity(tensor) if is_variable(tensor) else tensor
-
-
-def paths(name: str, value: Any) -> Tensor:
-    """One file name or several, which may be path objects, as a tensor."""
-    value = nest.map_structure(lambda item: os.fspath(item) if isinstance(item, os.PathLike) else item, value)
-    return convert_to_tensor(value, dtypes.string, name=name)
 
 
 class Dataset(HasElements):
@@ -241,7 +218,7 @@ class Dataset(HasElements):
         name: str | None = None,
     ) -> Dataset:
         """Each `batch_size` elements stacked along a new first axis, and then those that are left."""
-        size, drop, rows = _batch_arguments(batch_size, drop_remainder)
+        size, drop, rows = batch_arguments(batch_size, drop_remainder)
         element = structure.reshaped(self._structure, lambda sizes: (rows, *sizes))
         return self._then("BatchDatasetV2", name, size, drop, element=element, sparse=structure.sparse_places(element))
 
@@ -254,12 +231,12 @@ class Dataset(HasElements):
         name: str | None = None,
     ) -> Dataset:
         """As `batch`, with each component padded to its shape, where None or -1 means the largest in the batch."""
-        size, drop, rows = _batch_arguments(batch_size, drop_remainder)
+        size, drop, rows = batch_arguments(batch_size, drop_remainder)
         parts = nest.flatten(self._structure)
         if not nest.is_nested(padding_values):
             padding_values = nest.map_structure(lambda part: padding_values, self._structure)
-        targets = list(map(_padded_shape, parts, structure.per_component(self._structure, padded_shapes)))
-        paddings = map(_padding, parts, structure.per_component(self._structure, padding_values))
+        targets = list(map(padded_shape, parts, structure.per_component(self._structure, padded_shapes)))
+        paddings = map(padding, parts, structure.per_component(self._structure, padding_values))
         padded = [replace(part, sizes=sizes) for part, (_, sizes) in zip(parts, targets, strict=True)]
         element = structure.reshaped(nest.pack_sequence_as(self._structure, padded), lambda sizes: (rows, *sizes))
         inputs = size, *[tensor for tensor, _ in targets], *paddings, drop
@@ -318,6 +295,8 @@ class Dataset(HasElements):
 
     def concatenate(self, dataset: Dataset, name: str | None = None) -> Dataset:
         """These elements, then those of `dataset`."""
+        if not isinstance(dataset, Dataset):
+            raise TypeError(f"concatenate takes a Dataset, not {dataset!r}.")
         element = structure.common(self._structure, dataset._structure, "Datasets must be alike to be concatenated")
         # One op for a whole chain, which a Python loop can make long.
         earlier = self._recipe.inputs if self._recipe.op_type == "ConcatenateDataset" else [self._recipe]
@@ -397,38 +376,3 @@ def _as_dataset(result: Any) -> tuple[Structure, list[Tensor]]:
     if not isinstance(result, Dataset):
         raise TypeError(f"map_func must return a Dataset, but returned {result!r}. For tensors, use map.")
     return result._structure, [Builder().build(result._recipe)]
-
-
-def _batch_arguments(batch_size: Any, drop_remainder: Any) -> tuple[Tensor, Tensor, int | None]:
-    """The two as tensors, and the size of every batch if it is known."""
-    size, drop = scalar("batch_size", batch_size), scalar("drop_remainder", drop_remainder, dtypes.bool)
-    rows = get_static_value(size) if constant_value(drop) else None
-    return size, drop, int(rows) if rows is not None and rows > 0 else None
-
-
-def _padded_shape(part: Component, shape: Any) -> tuple[Tensor, shapes.Sizes]:
-    """A component's padded shape, as a tensor with -1 for the largest, and as far as it is known."""
-    if part.is_sparse:
-        raise TypeError("padded_batch cannot pad a SparseTensor. Use batch, or make it dense in map.")
-    shape = TensorShape(part.sizes) if shape is None else shape
-    if isinstance(shape, TensorShape) and not shape:
-        raise ValueError("padded_batch needs padded_shapes for a component whose rank is not known.")
-    if not isinstance(shape, Operand):
-        items = shape if isinstance(shape, Iterable) else [shape]
-        items = [item.value if isinstance(item, shapes.Dimension) else item for item in items]
-        shape = [scalar("size", -1 if item is None else item) for item in items] or np.zeros(0, np.int64)
-    tensor = convert_to_tensor(shape, name="padded_shape")
-    known = array.known_integers(tensor)
-    sizes = known and tuple(None if size == -1 else size for size in known)
-    if not shapes.compatible(sizes, part.sizes):
-        raise ValueError(f"The padded shape {shapes.show(sizes)} does not fit a component that is {part}.")
-    return tensor, sizes
-
-
-def _padding(part: Component, value: Any) -> Tensor:
-    if value is None:
-        value = b"" if part.dtype is dtypes.string else np.zeros((), part.dtype.as_numpy_dtype)
-    tensor = convert_to_tensor(value, None if isinstance(value, Operand) else part.dtype, name="padding_value")
-    if tensor.dtype is not part.dtype:
-        raise TypeError(f"The padding value {tensor} does not have its component's dtype, {part.dtype.name}.")
-    return scalar("padding_value", tensor, part.dtype)

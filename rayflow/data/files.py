@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from rayflow.data.arguments import paths, scalar
 from rayflow.data.building import Recipe
-from rayflow.data.dataset import Dataset, paths, scalar
+from rayflow.data.dataset import Dataset
 from rayflow.data.structure import Component
 from rayflow.graph import dtypes
 from rayflow.graph.tensors import Tensor

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rayflow.data import structure
-from rayflow.data.dataset import Dataset, scalar, unpacked_window
+from rayflow.data.arguments import scalar
+from rayflow.data.dataset import Dataset, unpacked_window
 from rayflow.data.structure import Component
 from rayflow.data.windows import packed_specs
 from rayflow.graph import dtypes, nest

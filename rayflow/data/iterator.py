@@ -47,7 +47,7 @@ define_op("IteratorToStringHandle", "resource", dtype=dtypes.string, shape=_scal
 define_op("IteratorFromStringHandleV2", "string", dtype=dtypes.resource, shape=_scalar, effect=Effect.STATEFUL)
 
 
-def element_attrs(element: Structure) -> dict[str, Any]:
+def _element_attrs(element: Structure) -> dict[str, Any]:
     """The attributes of an op that gives such an element."""
     structure.refuse_windows(element)
     types, sizes = zip(*structure.specs_of(element), strict=True)
@@ -75,7 +75,7 @@ class Iterator(HasElements):
         output_types: Any, output_shapes: Any = None, shared_name: str | None = None, output_classes: Any = None
     ) -> Iterator:
         """An iterator for any dataset of such elements. `make_initializer` gives it one."""
-        attrs = element_attrs(structure.described(output_types, output_shapes, output_classes))
+        attrs = _element_attrs(structure.described(output_types, output_shapes, output_classes))
         handle = make_resource("IteratorV2", shared_name=shared_name, **attrs)
         return Iterator(handle, None, output_types, output_shapes, output_classes)
 
@@ -84,7 +84,7 @@ class Iterator(HasElements):
         string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
     ) -> Iterator:
         """In each run, the iterator whose `string_handle()` is the value of `string_handle`."""
-        attrs = element_attrs(structure.described(output_types, output_shapes, output_classes))
+        attrs = _element_attrs(structure.described(output_types, output_shapes, output_classes))
         handle = make("IteratorFromStringHandleV2", string_handle, **attrs)
         return Iterator(handle, None, output_types, output_shapes, output_classes)
 
@@ -111,7 +111,7 @@ class Iterator(HasElements):
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element. At the end of the dataset, a run of it raises OutOfRangeError."""
-        op = make_op("IteratorGetNext", self._iterator_resource, **element_attrs(self._structure), name=name)
+        op = make_op("IteratorGetNext", self._iterator_resource, **_element_attrs(self._structure), name=name)
         return structure.assembled(self._structure, op.outputs)
 
     def string_handle(self, name: str | None = None) -> Tensor:
@@ -166,7 +166,7 @@ def one_shot(dataset: Dataset) -> Iterator:
 
     graph = dataset._recipe.graph
     with graph.as_default(), init_scope():
-        handle = make_resource("OneShotIterator", **element_attrs(dataset._structure))
+        handle = make_resource("OneShotIterator", **_element_attrs(dataset._structure))
         with graph.colocate_with(handle):
             with graph.name_scope(f"{handle.op.name}/"):
                 region, _ = trace_function(make_dataset, [])
@@ -178,7 +178,7 @@ def one_shot(dataset: Dataset) -> Iterator:
 def last_element(dataset: Dataset) -> Any:
     """The last element of a dataset that has one. Each run of it makes a pass of its own."""
     pass_id = random_uniform([], 1, 2**62, dtypes.int64)
-    op = make_op("_LastOfDataset", Builder().build(dataset._recipe), pass_id, **element_attrs(dataset._structure))
+    op = make_op("_LastOfDataset", Builder().build(dataset._recipe), pass_id, **_element_attrs(dataset._structure))
     return structure.assembled(dataset._structure, op.outputs)
 
 

@@ -70,11 +70,8 @@ class ReaderBase:
 
     def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> Records:
         """The next `num_records` records and their keys, or fewer at the end of a file."""
-        return Records(
-            *make_op(
-                "ReaderReadUpToV2", self.reader_ref, _handle_of(queue), num_records, name=name, local_only=False
-            ).outputs
-        )
+        op = make_op("ReaderReadUpToV2", self.reader_ref, _handle_of(queue), num_records, name=name, local_only=False)
+        return Records(*op.outputs)
 
     def num_records_produced(self, name: str | None = None) -> Tensor:
         """How many records it has given."""

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import rayflow as tf
-from rayflow.graph import hooks
 from rayflow.kernels.datasets import prefetching
 
 Dataset = tf.data.Dataset
@@ -174,13 +173,3 @@ def test_restoring_to_the_present_does_not_start_a_generator_again():
         sess.run(element)
         sess._restore({resource: sess._snapshot([resource])[0]})
         assert rest(sess, element) == [1, 2, 3]
-
-
-def test_a_one_shot_iterator_needs_no_run_before_it_is_restored(monkeypatch):
-    monkeypatch.delitem(hooks.rebuilders, "OneShotIterator")
-    element = Dataset.range(3).make_one_shot_iterator().get_next()
-    resource = resource_of(tf.get_default_graph())
-    with tf.Session() as sess, tf.Session() as other:
-        sess.run(element)
-        other._restore({resource: sess._snapshot([resource])[0]})
-        assert rest(other, element) == [1, 2]

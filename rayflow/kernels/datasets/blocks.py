@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -11,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rayflow import errors
+from rayflow.kernels import ragged
 from rayflow.kernels.registry import Array
 
 # One or more elements of equal shapes: an array for each component, with a row for each element.
@@ -149,15 +148,9 @@ def _described(at: int, error: Exception) -> list[bytes]:
 
 
 def _packed(arrays: Sequence[np.ndarray]) -> Tree:
-    return {
-        "ranks": np.array([array.ndim for array in arrays], np.int64),
-        "sizes": np.array([size for array in arrays for size in array.shape], np.int64),
-        "values": np.concatenate([array.ravel() for array in arrays]),
-    }
+    values, ranks, sizes = ragged.flattened(arrays, arrays[0].dtype)
+    return {"ranks": ranks, "sizes": sizes, "values": values}
 
 
 def _unpacked(tree: Tree) -> list[np.ndarray]:
-    sizes = iter(tree["sizes"].tolist())
-    shapes = [tuple(itertools.islice(sizes, rank)) for rank in tree["ranks"].tolist()]
-    pieces = np.split(np.array(tree["values"]), np.cumsum([math.prod(shape) for shape in shapes[:-1]], dtype=int))
-    return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+    return ragged.unflattened(np.array(tree["values"]), tree["ranks"], tree["sizes"])

@@ -1,4 +1,4 @@
-"""Gathering elements into windows, and leaving out those that fail."""
+"""Gathering elements into windows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rayflow.errors import CancelledError, OpError
 from rayflow.kernels.datasets.batching import padded_to
 from rayflow.kernels.datasets.blocks import Block, Buffer, Tree, block_of
 from rayflow.kernels.datasets.stages import Dataset, Stage, integer
@@ -90,24 +89,3 @@ class _SlidingWindows(Stage):
 def sliding_windows(dataset: Dataset, size: Array, shift: Array, stride: Array, drop_remainder: Array) -> Dataset:
     layout = integer("size", size, least=1), integer("shift", shift, least=1), integer("stride", stride, least=1)
     return lambda context: _SlidingWindows(dataset(context), *layout, bool(drop_remainder))
-
-
-class _WithoutErrors(Stage):
-    saved = ("input",)
-
-    def __init__(self, input: Stage) -> None:
-        self.input = input
-
-    def next(self, limit: int) -> Block | None:
-        while True:
-            try:
-                return self.input.next(limit)
-            except CancelledError:
-                raise
-            except (IndexError, OpError, OSError, TypeError, ValueError):
-                continue
-
-
-@kernel("IgnoreErrorsDataset")
-def ignore_errors(dataset: Dataset) -> Dataset:
-    return lambda context: _WithoutErrors(dataset(context))

@@ -40,28 +40,24 @@ class IteratorState(Resource):
         self._initializations = 0
         self._output: Prefetch | None = None
         self._superseded = threading.Event()
-        # A snapshot that came before its dataset.
-        self._early_state: State | None = None
 
     def initialize(self, binding: _Binding) -> None:
         """Start at the beginning of a dataset."""
         with self._lock:
             self._initializations += self.binding is not None
-            self.binding, self._early_state = binding, None
+            self.binding = binding
             self._start(binding.dataset)
 
     def initialize_once(self, make_dataset: RegionFunction, initializer: str) -> None:
-        """Make the dataset of a one-shot iterator, and go on from a snapshot if one has been restored."""
+        """Make the dataset of a one-shot iterator, unless that has been done."""
         with self._lock:
             if self.binding is None:
-                state = self._early_state
                 self.initialize(_Binding(make_dataset()[0], initializer, ()))
-                if state is not None:
-                    self.restore(state)
 
     def _start(self, dataset: Dataset, saved: Tree | None = None) -> None:
         superseded, count = threading.Event(), self._initializations
-        context = Context(self._device, self.name, count, 0, count and mixed(0, -count), {}, (), superseded)
+        pass_id = mixed(0, -count) if count else 0
+        context = Context(self._device, self.name, initializations=count, pass_id=pass_id, superseded=superseded)
         output = Prefetch(lambda inner: Pipeline(dataset, inner), context, capacity=0)
         if saved is not None:
             output.load(saved)
@@ -96,7 +92,7 @@ class IteratorState(Resource):
     def snapshot(self) -> State:
         with self._lock:
             if self.binding is None or self._output is None:
-                return dict(self._early_state or {})
+                return {}
             tree = {
                 "initializer": np.array(self.binding.initializer.encode(), object),
                 "initializations": np.array(self._initializations, np.int64),
@@ -106,14 +102,14 @@ class IteratorState(Resource):
         return dict(_flattened(tree))
 
     def restore(self, state: State) -> None:
+        """The session first runs the snapshot's initializer, which binds the dataset."""
         with self._lock:
-            if not state or self.binding is None:
-                self._early_state = {key: np.array(value) for key, value in state.items()} or None
+            if not state:
                 self.binding, self._initializations = None, 0
                 self._replace(None)
                 return
             try:
-                if saved_initializer(state) != self.binding.initializer:
+                if self.binding is None or saved_initializer(state) != self.binding.initializer:
                     raise KeyError("initializer")
                 self._initializations = int(state["initializations"])
                 self._start(self.binding.dataset, _nested(state)["position"])
@@ -192,7 +188,7 @@ def get_next(iterator: IteratorState) -> Generator[Future[Any], Any, list[Array]
 
 @kernel("_LastOfDataset", many=True)
 def last_of_dataset(dataset: Dataset, pass_id: Array, *, step: StepContext) -> Generator[Future[Any], Any, list[Array]]:
-    context = Context(step.device, "reduce", int(pass_id), 0, int(pass_id), {}, (), threading.Event())
+    context = Context(step.device, "reduce", initializations=int(pass_id), pass_id=int(pass_id))
     output = Prefetch(lambda inner: Last(Pipeline(dataset, inner)), context, capacity=0)
     try:
         while isinstance(result := output.poll(1, lambda: Wait(lambda: "the end of a dataset")), Future):

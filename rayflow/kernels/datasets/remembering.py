@@ -1,4 +1,4 @@
-"""The datasets whose output depends on the elements that came before."""
+"""The datasets that remember something of the elements that came before."""
 
 from __future__ import annotations
 
@@ -102,3 +102,50 @@ class _Unique(Stage):
 @kernel("UniqueDataset")
 def unique(dataset: Dataset, *, dtype: Any) -> Dataset:
     return lambda context: _Unique(dataset(context), dtype)
+
+
+class _Cache(Stage):
+    """Replays the first pass that reached the end, or else records this one."""
+
+    def __init__(self, dataset: Dataset, context: Context, key: str) -> None:
+        self._dataset, self._context, self._key = dataset, context, key
+        self._recorded: list[Block] = []
+        self._replay = Buffer(context.caches.get(key, ()))
+        self._input = None if key in context.caches else dataset(context)
+
+    def next(self, limit: int) -> Block | None:
+        self._context.check_wanted()
+        if self._input is None:
+            return read_only(self._replay.take(limit)) if self._replay else None
+        block = self._input.next(limit)
+        if block is None:
+            self._context.caches.setdefault(self._key, self._recorded)
+            self.close()
+            self._input = None
+            return None
+        self._recorded.append(block)
+        return read_only(block)
+
+    def save(self) -> Tree:
+        if self._input is None:
+            return {"left": np.array(len(self._replay), np.int64)}
+        return {"recorded": Buffer(self._recorded).save(), "input": self._input.save()}
+
+    def load(self, tree: Tree) -> None:
+        if "left" in tree:
+            self._input, self._replay = None, Buffer(self._context.caches[self._key])
+            while len(self._replay) > tree["left"]:
+                self._replay.take(len(self._replay) - int(tree["left"]))
+        else:
+            self._input, self._replay = self._dataset(self._context), Buffer()
+            self._input.load(tree["input"])
+            self._recorded = loaded_blocks(tree.get("recorded", {}))
+
+    def close(self) -> None:
+        if self._input is not None:
+            self._input.close()
+
+
+@kernel("CacheDataset")
+def cache(dataset: Dataset, *, key: str) -> Dataset:
+    return lambda context: _Cache(dataset, context, key)

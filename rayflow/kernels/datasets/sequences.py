@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rayflow.kernels.datasets.blocks import MAX_BLOCK_ROWS, Block, Buffer, Tree, read_only, rows_of
-from rayflow.kernels.datasets.stages import Context, Dataset, Stage, integer, loaded_blocks
+from rayflow.errors import CancelledError, OpError
+from rayflow.kernels.datasets.blocks import Block, Tree, rows_of
+from rayflow.kernels.datasets.stages import Dataset, HeldInput, Stage, integer
 from rayflow.kernels.registry import Array, kernel
 
 _ENDLESS = 2**63 - 1
@@ -59,6 +60,27 @@ def shard(dataset: Dataset, num_shards: Array, index: Array) -> Dataset:
     return lambda context: _Strided(dataset(context), start, step=step)
 
 
+class _WithoutErrors(Stage):
+    saved = ("input",)
+
+    def __init__(self, input: Stage) -> None:
+        self.input = input
+
+    def next(self, limit: int) -> Block | None:
+        while True:
+            try:
+                return self.input.next(limit)
+            except CancelledError:
+                raise
+            except (IndexError, OpError, OSError, TypeError, ValueError):
+                continue
+
+
+@kernel("IgnoreErrorsDataset")
+def ignore_errors(dataset: Dataset) -> Dataset:
+    return lambda context: _WithoutErrors(dataset(context))
+
+
 class _Chain(Stage):
     """`count` passes, one after the other."""
 
@@ -98,29 +120,6 @@ def repeat(dataset: Dataset, count: Array) -> Dataset:
 @kernel("ConcatenateDataset")
 def concatenate(*datasets: Dataset) -> Dataset:
     return lambda context: _Chain(lambda index: datasets[index](context.branch(index)), len(datasets))
-
-
-class HeldInput(Stage):
-    """An input, with the part of its last block that has not been used yet."""
-
-    saved = ("held", "input")
-
-    def __init__(self, input: Stage) -> None:
-        self.input = input
-        self.held = Buffer()
-
-    def fill(self, limit: int = MAX_BLOCK_ROWS) -> bool:
-        """Hold at least one element, or the error in its place. False at the end."""
-        if not self.held:
-            try:
-                block = self.input.next(limit)
-            except Exception as error:
-                self.held.append(error)
-            else:
-                if block is None:
-                    return False
-                self.held.append(block)
-        return True
 
 
 class _Zip(Stage):
@@ -200,50 +199,3 @@ def directed_interleave(choices: Dataset, *datasets: Dataset) -> Dataset:
     return lambda context: _Chosen(
         choices(context.branch(-1)), [dataset(context.branch(at)) for at, dataset in enumerate(datasets)]
     )
-
-
-class _Cache(Stage):
-    """Replays the first pass that reached the end, or else records this one."""
-
-    def __init__(self, dataset: Dataset, context: Context, key: str) -> None:
-        self._dataset, self._context, self._key = dataset, context, key
-        self._recorded: list[Block] = []
-        self._replay = Buffer(context.caches.get(key, ()))
-        self._input = None if key in context.caches else dataset(context)
-
-    def next(self, limit: int) -> Block | None:
-        self._context.check_wanted()
-        if self._input is None:
-            return read_only(self._replay.take(limit)) if self._replay else None
-        block = self._input.next(limit)
-        if block is None:
-            self._context.caches.setdefault(self._key, self._recorded)
-            self.close()
-            self._input = None
-            return None
-        self._recorded.append(block)
-        return read_only(block)
-
-    def save(self) -> Tree:
-        if self._input is None:
-            return {"left": np.array(len(self._replay), np.int64)}
-        return {"recorded": Buffer(self._recorded).save(), "input": self._input.save()}
-
-    def load(self, tree: Tree) -> None:
-        if "left" in tree:
-            self._input, self._replay = None, Buffer(self._context.caches[self._key])
-            while len(self._replay) > tree["left"]:
-                self._replay.take(len(self._replay) - int(tree["left"]))
-        else:
-            self._input, self._replay = self._dataset(self._context), Buffer()
-            self._input.load(tree["input"])
-            self._recorded = loaded_blocks(tree.get("recorded", {}))
-
-    def close(self) -> None:
-        if self._input is not None:
-            self._input.close()
-
-
-@kernel("CacheDataset")
-def cache(dataset: Dataset, *, key: str) -> Dataset:
-    return lambda context: _Cache(dataset, context, key)

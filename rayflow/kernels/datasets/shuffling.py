@@ -4,14 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rayflow.kernels.datasets.blocks import (
-    MAX_BLOCK_ROWS,
-    Block,
-    Buffer,
-    Tree,
-    rows_of,
-    shapes_of,
-)
+from rayflow.kernels.datasets.blocks import MAX_BLOCK_ROWS, Block, Buffer, Tree, rows_of, shapes_of
 from rayflow.kernels.datasets.stages import BufferedStage, Context, Dataset, Stage, integer
 from rayflow.kernels.registry import Array, kernel
 from rayflow.kernels.streams import RandomStream

@@ -11,7 +11,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from rayflow.errors import CancelledError
-from rayflow.kernels.datasets.blocks import Block, Buffer, Tree
+from rayflow.kernels.datasets.blocks import MAX_BLOCK_ROWS, Block, Buffer, Tree
 from rayflow.kernels.registry import Array, DeviceContext
 
 
@@ -33,16 +33,16 @@ class Context:
     iterator_name: str
     # How often the iterator had been initialized before.
     initializations: int
-    # Differs for each repetition of one dataset.
-    epoch: int
     # Differs for each pass that the iterator makes over anything.
     pass_id: int
+    # Differs for each repetition of one dataset.
+    epoch: int = 0
     # The contents of the `cache`s that have been filled.
-    caches: dict[str, list[Block]]
+    caches: dict[str, list[Block]] = dataclasses.field(default_factory=dict)
     # Set when a thread that this stage works for is no longer wanted.
-    stops: tuple[threading.Event, ...]
+    stops: tuple[threading.Event, ...] = ()
     # Set when the iterator goes on from a snapshot, in stages that take the place of these.
-    superseded: threading.Event
+    superseded: threading.Event = dataclasses.field(default_factory=threading.Event)
 
     def branch(self, index: int) -> Context:
         """The context of one of several inputs."""
@@ -112,6 +112,29 @@ class BufferedStage(Stage):
     def refill(self) -> bool:
         """Make progress towards adding to `ready`. False at the end."""
         raise NotImplementedError
+
+
+class HeldInput(Stage):
+    """An input, with the part of its last block that has not been used yet."""
+
+    saved = ("held", "input")
+
+    def __init__(self, input: Stage) -> None:
+        self.input = input
+        self.held = Buffer()
+
+    def fill(self, limit: int = MAX_BLOCK_ROWS) -> bool:
+        """Hold at least one element, or the error in its place. False at the end."""
+        if not self.held:
+            try:
+                block = self.input.next(limit)
+            except Exception as error:
+                self.held.append(error)
+            else:
+                if block is None:
+                    return False
+                self.held.append(block)
+        return True
 
 
 class Pipeline(Stage):

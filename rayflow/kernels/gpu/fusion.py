@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rayflow.kernels.gpu.source import C_TYPES, statements
-from rayflow.kernels.native.tracing import Symbol, Term, Trace, UnsupportedError, needed_for
+from rayflow.kernels.native.tracing import Term, Trace, UnsupportedError, changes_by, needed_for
 from rayflow.kernels.registry import Array
 
 _MAX_SIGNATURES = 1024
@@ -48,12 +48,10 @@ def _symbols(trace: Trace, signature: Sequence[Any]) -> list[Any]:
 def _changes(function: Callable[..., None], signature: Sequence[Any]) -> tuple[Trace, dict[int, int]]:
     """Trace a function that changes arguments in place. Gives the new term of each of those, by position."""
     trace = Trace()
-    symbols = _symbols(trace, signature)
-    before = {at: symbol.at for at, symbol in enumerate(symbols) if isinstance(symbol, Symbol)}
-    function(*symbols)
+    stores = changes_by(lambda symbols: function(*symbols), _symbols(trace, signature))
     if trace.sums:
         raise UnsupportedError("a sum, which is for CuPy's reductions")
-    return trace, {at: symbols[at].at for at, term in before.items() if symbols[at].at != term}
+    return trace, stores
 
 
 def _operands_of(trace: Trace, stores: dict[int, int]) -> list[int]:

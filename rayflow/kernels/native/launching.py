@@ -27,8 +27,10 @@ Launch: TypeAlias = Callable[[tuple[Any, ...]], None]
 _MAX_PARTS = 64
 # A table starts with the loop's address, the most parts worth making, and the address of `_pool`.
 _HEADER_WORDS = 3
+_LOOP, _MOST_PARTS, _POOL = range(_HEADER_WORDS)
 # A job is the operands, the table, the part's number, how many parts there are, and the time at which it ended.
 _JOB_WORDS = 5
+_OPERANDS, _TABLE, _PART, _PARTS, _ENDED = range(_JOB_WORDS)
 # Each nanosecond lost by waiting for threads, beyond the usual, is paid for by so many without them. Time in which
 # nothing is lost builds up credit, so a rare delay has no effect.
 _USUAL_DELAY, _PENALTY, _MOST_CREDIT = 100_000, 16, 300_000_000
@@ -68,8 +70,8 @@ class Part(Assembly):
 
     def __init__(self) -> None:
         super().__init__("ptr %job")
-        self._operands, self._table = self.word("%job", 0, "ptr"), self.word("%job", 1, "ptr")
-        self.part, self._parts = self.word("%job", 2), self.word("%job", 3)
+        self._operands, self._table = self.word("%job", _OPERANDS, "ptr"), self.word("%job", _TABLE, "ptr")
+        self.part, self._parts = self.word("%job", _PART), self.word("%job", _PARTS)
 
     def operand(self, at: int, is_array: bool = True) -> str:
         """The address of an operand's first element."""
@@ -112,16 +114,16 @@ def _now(code: Assembly, pool: str) -> str:
 
 def _timed_part() -> str:
     code = Assembly("ptr %job")
-    table = code.word("%job", 1, "ptr")
-    code.do(f"call void {code.word(table, 0, 'ptr')}(ptr %job)")
-    code.set_word("%job", 4, _now(code, code.word(table, 2, "ptr")))
+    table = code.word("%job", _TABLE, "ptr")
+    code.do(f"call void {code.word(table, _LOOP, 'ptr')}(ptr %job)")
+    code.set_word("%job", _ENDED, _now(code, code.word(table, _POOL, "ptr")))
     return code.text()
 
 
 @functools.cache
 def _launcher() -> Callable[..., Launch]:
     code = Builtin()
-    pool, jobs = code.word(code.table, 2, "ptr"), code.variable(f"[{_MAX_PARTS * _JOB_WORDS} x i64]")
+    pool, jobs = code.word(code.table, _POOL, "ptr"), code.variable(f"[{_MAX_PARTS * _JOB_WORDS} x i64]")
     unlocked = code.call("ptr", "PyEval_SaveThread")
 
     def finish() -> None:
@@ -132,10 +134,10 @@ def _launcher() -> Callable[..., Launch]:
         with code.loop(0, parts) as part:
             job = code.moved(jobs, part, 8 * _JOB_WORDS)
             for at, value in enumerate(["%arguments", code.table, part, parts]):
-                code.set_word(job, at, value, "ptr" if at < 2 else "i64")
+                code.set_word(job, at, value, "ptr" if at < _PART else "i64")
 
     threads = code.let(f"sext i32 {code.word(code.word(pool, _SIZE, 'ptr'), 0, 'i32')} to i64")
-    parts = code.least(code.word(code.table, 1), threads)
+    parts = code.least(code.word(code.table, _MOST_PARTS), threads)
     with code.when(code.integer("icmp sgt", parts, 1)):
         start, shunned_until = _now(code, pool), code.word(pool, _SHUNNED_UNTIL)
         with code.when(code.integer("icmp sge", start, shunned_until)):
@@ -144,7 +146,8 @@ def _launcher() -> Callable[..., Launch]:
             timed_part = code.word(pool, _TIMED_PART, "ptr")
             code.let(f"call i32 {run}(i32 {count}, ptr {timed_part}, ptr {jobs}, i32 {8 * _JOB_WORDS})")
             # The first part ran on this thread, which tells how long all would have taken here.
-            end, alone = _now(code, pool), code.integer("mul", code.integer("sub", code.word(jobs, 4), start), parts)
+            end = _now(code, pool)
+            alone = code.integer("mul", code.integer("sub", code.word(jobs, _ENDED), start), parts)
             lost = code.integer("sub", code.integer("sub", end, start), code.integer("add", alone, _USUAL_DELAY))
             with code.when(code.integer("icmp sgt", lost, 0)):
                 paid_until = code.greatest(shunned_until, code.integer("sub", end, _MOST_CREDIT))
@@ -152,7 +155,7 @@ def _launcher() -> Callable[..., Launch]:
                 code.set_word(pool, _SHUNNED_UNTIL, code.integer("add", paid_until, penalty))
             finish()
     make_jobs(1)
-    code.do(f"call void {code.word(code.table, 0, 'ptr')}(ptr {jobs})")
+    code.do(f"call void {code.word(code.table, _LOOP, 'ptr')}(ptr {jobs})")
     finish()
     _pool.timed_part = address_of(_timed_part())
     return code.compiled()

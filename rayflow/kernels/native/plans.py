@@ -12,7 +12,7 @@ from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors
 from rayflow.kernels.native.launching import Part, launch_of
 from rayflow.kernels.native.matching import matched
 from rayflow.kernels.native.sweeps import Rows, Stores, sweep
-from rayflow.kernels.native.tracing import Symbol, Trace, UnsupportedError, needed_for
+from rayflow.kernels.native.tracing import Trace, UnsupportedError, changes_by, needed_for
 
 Plan: TypeAlias = Callable[[tuple[Any, ...]], Any]
 _Function: TypeAlias = Callable[[Any], Any]
@@ -35,10 +35,7 @@ def _symbols(trace: Trace, arguments: Sequence[Any]) -> list[Any]:
 
 def _changes(function: _Function, arguments: Sequence[Any]) -> tuple[Trace, Stores]:
     trace = Trace()
-    symbols = _symbols(trace, arguments)
-    before = {at: symbol.at for at, symbol in enumerate(symbols) if isinstance(symbol, Symbol)}
-    function(symbols)
-    return trace, tuple((at, symbols[at].at) for at, term in before.items() if symbols[at].at != term)
+    return trace, tuple(changes_by(function, _symbols(trace, arguments)).items())
 
 
 def in_place(function: _Function, arguments: tuple[Any, ...], results: None) -> Plan:

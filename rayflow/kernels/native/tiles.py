@@ -82,10 +82,8 @@ class _Writer:
         code, given, tile, integer = self.code, self._given, self._tile, self.code.integer
         column = integer("mul", integer("urem", task, given.panels), tile.columns)
         run = integer("udiv", task, given.panels)
-        product, first_row = (
-            integer("udiv", run, given.runs),
-            integer("mul", integer("urem", run, given.runs), given.rows_in_a_run),
-        )
+        product = integer("udiv", run, given.runs)
+        first_row = integer("mul", integer("urem", run, given.runs), given.rows_in_a_run)
         end_row = code.least(integer("add", first_row, given.rows_in_a_run), given.rows)
         left = code.moved(code.operand(_LEFT), code.word(self._table(given.left_offsets), product))
         right = code.moved(code.operand(_RIGHT), code.word(self._table(given.right_offsets), product))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,6 +139,13 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(name) if name.startswith("_") else UnsupportedError(name)
+
+
+def changes_by(function: Callable[[list[Any]], object], arguments: list[Any]) -> dict[int, int]:
+    """Run a function that changes symbols in place. Gives the new term of each of those, by its position."""
+    before = {at: argument.at for at, argument in enumerate(arguments) if isinstance(argument, Symbol)}
+    function(arguments)
+    return {at: arguments[at].at for at, term in before.items() if arguments[at].at != term}
 
 
 def _dtype_of(value: Any) -> np.dtype:

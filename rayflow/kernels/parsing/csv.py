@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,9 +22,9 @@ class _Dialect:
     """How one op's records are written, and which of their columns it wants."""
 
     def __init__(self, field_delim: str, use_quote_delim: bool, na_value: str, select_cols: tuple[int, ...]) -> None:
-        self.delimiter = field_delim.encode()
+        self.delimiter = os.fsencode(field_delim)
         self.use_quotes = use_quote_delim
-        self.na_value = na_value.encode()
+        self.na_value = os.fsencode(na_value)
         self.selected = select_cols
         delimiter, special = re.escape(self.delimiter), b'"\r\n' if use_quote_delim else b"\r\n"
         self.special = [bytes([byte]) for byte in special]
@@ -35,13 +36,13 @@ class _Dialect:
         return not any(map(text.__contains__, self.special))
 
     def split(self, record: bytes) -> list[bytes]:
-        """The fields of any record."""
+        """The fields of any record. As in TF1, those after the last selected column may be malformed."""
         if self.is_plain(record):
             return record.split(self.delimiter) if record else []
         fields: list[bytes] = []
         at = len(record) - len(record.lstrip(b"\r\n"))
         more = at < len(record)
-        while more:
+        while more and not (self.selected and len(fields) > self.selected[-1]):
             match = self._field.match(record, at)
             if match is None:
                 raise ValueError(f"Column {len(fields)} {self._explain_malformed(record[at:])}")

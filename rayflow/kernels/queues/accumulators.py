@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 
+from rayflow.kernels.queues.elements import fits
+from rayflow.kernels.queues.state import Waiting, wake
 from rayflow.kernels.registry import Array, Wait, kernel
 from rayflow.kernels.resources import Resource, State
 
@@ -23,14 +24,18 @@ class GradientSum(Resource):
         self.parts: list[Array] = []
         self._waits: list[Wait] = []
 
-    def check_shape(self, shape: tuple[int | None, ...], first_axis: int) -> None:
-        """Raise unless a gradient fits the declared shape, and the earlier ones, from this axis on."""
-        for wanted in (self.shape, self.parts[-1].shape if self.parts else None):
-            if wanted is not None and (
-                len(wanted) != len(shape)
-                or any(a not in (None, b) for a, b in zip(wanted[first_axis:], shape[first_axis:], strict=True))
-            ):
-                raise ValueError(f"The accumulator {self.name} takes gradients of shape {wanted}, not {shape}.")
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        """Raise unless a dense gradient fits the declared shape and the earlier gradients."""
+        wanted = self.parts[0].shape if self.parts else self.shape
+        if not fits(shape, wanted):
+            raise ValueError(f"The accumulator {self.name} takes gradients of shape {wanted}, not {shape}.")
+
+    def check_rows(self, shape: tuple[int, ...]) -> None:
+        """The same for the rows of a sparse one. As in TF1, the declared shape may leave out the last axes."""
+        declared = self.shape or ()
+        wanted = self.parts[1].shape[1:] if self.parts else (*declared[1:], *shape[len(declared[1:]) :])
+        if not fits(shape, wanted):
+            raise ValueError(f"The accumulator {self.name} takes rows of shape {wanted}, not {shape}.")
 
     def accept(self, parts: list[Array]) -> None:
         """Count one more gradient, with which the parts are these."""
@@ -39,10 +44,9 @@ class GradientSum(Resource):
 
     def _wake(self) -> None:
         waits, self._waits = self._waits, []
-        for wait in waits:
-            wait.set_result(None)
+        wake(waits)
 
-    def take(self, required: Array) -> Generator[Wait, Any, tuple[list[Array], int]]:
+    def take(self, required: Array) -> Waiting[tuple[list[Array], int]]:
         """Wait for so many gradients, and give the parts and the count."""
         if required < 1:
             raise ValueError(f"num_required must be positive, but is {required}.")
@@ -83,12 +87,12 @@ def set_step(sums: GradientSum, step: Array) -> None:
 def add(sums: GradientSum, local_step: Array, gradient: Array) -> None:
     with sums.lock:
         if local_step >= sums.step:
-            sums.check_shape(gradient.shape, 0)
+            sums.check_shape(gradient.shape)
             sums.accept([sums.parts[0] + gradient if sums.parts else gradient.copy()])
 
 
 @kernel("_GradientSumTake")
-def take(sums: GradientSum, required: Array) -> Generator[Wait, Any, Array]:
+def take(sums: GradientSum, required: Array) -> Waiting[Array]:
     (total,), number = yield from sums.take(required)
     return total / number if sums.averages else total.copy()
 
@@ -99,7 +103,7 @@ def add_rows(sums: GradientSum, local_step: Array, indices: Array, rows: Array, 
         raise ValueError(f"A sparse gradient needs a row for each index, not {rows.shape} for {indices.shape}.")
     with sums.lock:
         if local_step >= sums.step:
-            sums.check_shape(rows.shape, 1)
+            sums.check_rows(rows.shape[1:])
             height = sums.shape[0] if sums.shape else None
             if height is not None and (indices.max(initial=0) >= height or any(s[0] != height for s in dense_shape)):
                 raise ValueError(f"The gradient does not fit the {height} rows of the accumulator {sums.name}.")
@@ -108,7 +112,7 @@ def add_rows(sums: GradientSum, local_step: Array, indices: Array, rows: Array, 
 
 
 @kernel("_GradientSumTakeRows", many=True)
-def take_rows(sums: GradientSum, required: Array) -> Generator[Wait, Any, list[Array]]:
+def take_rows(sums: GradientSum, required: Array) -> Waiting[list[Array]]:
     """A row's mean is over the gradients that had that row."""
     (indices, rows), _ = yield from sums.take(required)
     distinct, places, counts = np.unique(indices, return_inverse=True, return_counts=True)

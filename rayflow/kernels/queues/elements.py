@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from rayflow.kernels.queues.stores import Rows
+from rayflow.kernels.ragged import flattened, unflattened
 from rayflow.kernels.registry import Array
 from rayflow.kernels.resources import State
 
 Shape = tuple[int | None, ...] | None
+
+
+def fits(shape: tuple[int, ...], wanted: Shape) -> bool:
+    """Whether an array's shape is one that a partly known shape allows."""
+    if wanted is None:
+        return True
+    return len(shape) == len(wanted) and all(size in (None, given) for given, size in zip(shape, wanted, strict=True))
 
 
 class Elements:
@@ -52,9 +59,7 @@ class Elements:
 
     def _check_shapes(self, given: Sequence[tuple[int, ...]]) -> None:
         for at, (shape, wanted) in enumerate(zip(given, self.shapes, strict=True)):
-            if wanted is not None and (
-                len(shape) != len(wanted) or any(b not in (None, a) for a, b in zip(shape, wanted, strict=True))
-            ):
+            if wanted is not None and not fits(shape, wanted):
                 raise ValueError(
                     f"Shape mismatch in component {at} of an element for {self.queue}: expected {list(wanted)}, "
                     f"but got {list(shape)}. Resize it, or batch with dynamic_pad=True or a PaddingFIFOQueue."
@@ -97,25 +102,17 @@ class Elements:
         state = {f"component_{at}": column for at, column in enumerate(rows)}
         for at in self.ragged:
             cells = [np.asarray(cell, self.dtypes[at]) for cell in rows[at]]
-            state[f"component_{at}"] = np.concatenate([np.empty(0, self.dtypes[at]), *map(np.ravel, cells)])
-            state[f"ranks_{at}"] = np.array([cell.ndim for cell in cells], np.int64)
-            state[f"sizes_{at}"] = np.array([size for cell in cells for size in cell.shape], np.int64)
+            state[f"component_{at}"], state[f"ranks_{at}"], state[f"sizes_{at}"] = flattened(cells, self.dtypes[at])
         return state
 
     def from_state(self, state: State) -> Rows:
         """The inverse of `to_state`."""
         rows = [state[f"component_{at}"] for at in range(len(self.dtypes))]
         for at in self.ragged:
-            shapes = _pieces(state[f"sizes_{at}"], state[f"ranks_{at}"])
-            flat = _pieces(rows[at], [math.prod(shape) for shape in shapes])
-            rows[at] = _boxes([values.reshape(shape) for values, shape in zip(flat, shapes, strict=True)])
+            rows[at] = _boxes(unflattened(rows[at], state[f"ranks_{at}"], state[f"sizes_{at}"]))
         return rows
 
 
 def _boxes(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """An array of objects that holds a copy of each array."""
     return np.fromiter(map(np.array, arrays), object, len(arrays))
-
-
-def _pieces(array: np.ndarray, lengths: Any) -> list[np.ndarray]:
-    return np.split(array, np.cumsum(lengths, dtype=np.int64))[:-1]

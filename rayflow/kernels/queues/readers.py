@@ -27,6 +27,8 @@ class Reader(Resource):
     """Gives the records of the files that a queue names, one file after another. A key is `path:number`."""
 
     first_number = 0
+    # A file is completed by its first record, and not by the read that finds its end.
+    has_one_record = False
 
     def __init__(self, format: Format) -> None:
         self._format = format
@@ -101,7 +103,7 @@ class Reader(Resource):
         keys = self._keys(first, values)
         self._bytes_read += sum(map(len, values))
         self.records_produced += len(values)
-        if ended or isinstance(self, OneRecordReader):
+        if ended or self.has_one_record:
             self._drop_file()
             self.files_completed += 1
         return keys, values
@@ -170,6 +172,8 @@ class TFRecordReader(Reader):
 
 class OneRecordReader(Reader):
     """Gives one record for each name, which is its key."""
+
+    has_one_record = True
 
     def _keys(self, first: int, values: list[bytes]) -> list[bytes]:
         return [self._name] * len(values)
