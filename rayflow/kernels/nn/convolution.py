@@ -45,55 +45,13 @@ def _convolved(images: Array, weights: Array, slides: Sequence[windows.Slide], x
     return result
 
 
-class _Convolution:
-    """The geometry of one convolution. Its methods take and give images with their channels last."""
-
-    def __init__(
-        self,
-        image_shape: Sequence[int],
-        filter_shape: Sequence[int],
-        strides: Sequence[int],
-        padding: str,
-        explicit_paddings: Sequence[int],
-        data_format: str,
-        dilations: Sequence[int],
-    ) -> None:
-        self.order = [data_format.index(letter) for letter in "NHWC"]
-        self.inverse_order = ["NHWC".index(letter) for letter in data_format]
-        if len(image_shape) != 4 or len(filter_shape) != 4 or image_shape[self.order[3]] != filter_shape[2]:
-            raise ValueError(
-                f"{data_format} images of shape {tuple(image_shape)} do not fit a filter of shape "
-                f"{tuple(filter_shape)}, which must be [height, width, the images' channels, output channels]."
-            )
-        self.slides = [
-            windows.slide(
-                image_shape[axis],
-                window,
-                strides[axis],
-                dilations[axis],
-                windows.padding_of(axis, padding, explicit_paddings),
-            )
-            for axis, window in zip(self.order[1:3], filter_shape[:2], strict=True)
-        ]
-        self.output_shape = (image_shape[0], *[way.stops for way in self.slides], filter_shape[3])
-
-    def output_gradient(self, gradient: Array) -> Array:
-        expected = tuple(self.output_shape[axis] for axis in self.inverse_order)
-        if gradient.shape != expected:
-            raise ValueError(
-                f"With these sizes, strides and padding a convolution gives shape {expected}, not {gradient.shape}. "
-                "For conv2d_transpose, change output_shape."
-            )
-        return gradient.transpose(self.order)
-
-
 @kernel("Conv2D")
 @widened
 def conv2d(
     images: Array, weights: Array, *,
     strides: Any, padding: str, explicit_paddings: Any, data_format: str, dilations: Any, xp: Any,
 ) -> Array:  # fmt: skip
-    conv = _Convolution(images.shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
+    conv = windows.Geometry(images.shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
     return _convolved(images.transpose(conv.order), weights, conv.slides, xp).transpose(conv.inverse_order)
 
 
@@ -104,7 +62,7 @@ def conv2d_filter_gradient(
     strides: Any, padding: str, explicit_paddings: Any, data_format: str, dilations: Any, xp: Any,
 ) -> Array:  # fmt: skip
     shape = filter_sizes.tolist()
-    conv = _Convolution(images.shape, shape, strides, padding, explicit_paddings, data_format, dilations)
+    conv = windows.Geometry(images.shape, shape, strides, padding, explicit_paddings, data_format, dilations)
     images, gradient = images.transpose(conv.order), conv.output_gradient(gradient)
     result = xp.zeros(shape, images.dtype)
     for group in _groups(images, conv.slides) if result.size else ():
@@ -131,7 +89,7 @@ def conv2d_input_gradient(
     shape = image_sizes.tolist()
     if shape[0] == -1:
         shape[0] = len(gradient)
-    conv = _Convolution(shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
+    conv = windows.Geometry(shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
     gradient = conv.output_gradient(gradient)
     back = _gathered_back if weights.shape[2] >= _FEW_CHANNELS else _scattered_back
     sizes = tuple(shape[axis] for axis in conv.order)

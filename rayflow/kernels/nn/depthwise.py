@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from rayflow.kernels.nn import windows
@@ -13,61 +13,38 @@ from rayflow.kernels.registry import Array, kernel
 _GROUP_ELEMENTS = 1 << 16
 
 
-class _Depthwise:
-    """The geometry of one convolution. It works on images with the channels last, one for each output channel."""
+class _Depthwise(windows.Geometry):
+    """It works on images that have one channel for each output channel."""
 
-    def __init__(
-        self,
-        image_shape: Sequence[int],
-        filter_shape: Sequence[int],
-        strides: Sequence[int],
-        padding: str,
-        explicit_paddings: Sequence[int],
-        data_format: str,
-        dilations: Sequence[int],
-    ) -> None:
-        self._order = [data_format.index(letter) for letter in "NHWC"]
-        self._inverse_order = ["NHWC".index(letter) for letter in data_format]
-        if len(image_shape) != 4 or len(filter_shape) != 4 or image_shape[self._order[3]] != filter_shape[2]:
-            raise ValueError(
-                f"{data_format} images of shape {tuple(image_shape)} do not fit a depthwise filter of shape "
-                f"{tuple(filter_shape)}, which must be [height, width, the images' channels, multiplier]."
-            )
-        slides = [
-            windows.slide(image_shape[axis], window, strides[axis], dilations[axis], amounts)
-            for axis, window in zip(self._order[1:3], filter_shape[:2], strict=True)
-            for amounts in [windows.padding_of(axis, padding, explicit_paddings)]
-        ]
-        self._taps = list(windows.taps(slides))
-        self.channels, self.multiplier = filter_shape[2:]
-        self.features = self.channels * self.multiplier
-        self.input_shape = (image_shape[0], *[way.size for way in slides], self.features)
-        self.output_shape = (image_shape[0], *[way.stops for way in slides], self.features)
+    filter_form = "[height, width, the images' channels, multiplier]"
+
+    @property
+    def multiplier(self) -> int:
+        return self.filter_shape[3]
+
+    @property
+    def features(self) -> int:
+        return self.filter_shape[2] * self.multiplier
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self.output_shape[0], *[way.size for way in self.slides], self.features
 
     def taps(self) -> Iterator[tuple[Any, Any, Any]]:
         """For each group of images and place in the window: the place, its outputs and its inputs."""
         batch, height, width, features = self.input_shape
-        count = max(1, _GROUP_ELEMENTS // max(1, height * width * features))
+        count, taps = max(1, _GROUP_ELEMENTS // max(1, height * width * features)), list(windows.taps(self.slides))
         for start in range(0, batch, count):
             group = slice(start, start + count)
-            yield from ((place, (group, *stops), (group, *inputs)) for place, stops, inputs in self._taps)
+            yield from ((place, (group, *stops), (group, *inputs)) for place, stops, inputs in taps)
 
     def images(self, images: Array, xp: Any) -> Array:
-        images = images.transpose(self._order)
+        images = images.transpose(self.order)
         return xp.ascontiguousarray(images) if self.multiplier == 1 else images.repeat(self.multiplier, 3)
 
-    def weights(self, weights: Array, xp: Any) -> Array:
+    def weights(self, weights: Array) -> Array:
         """Each place's weights, repeated for a whole row of outputs, which lengthens NumPy's inner loop."""
         return weights.reshape(*weights.shape[:2], 1, self.features).repeat(self.output_shape[2], 2)
-
-    def output_gradient(self, gradient: Array, xp: Any) -> Array:
-        expected = tuple(self.output_shape[axis] for axis in self._inverse_order)
-        if gradient.shape != expected:
-            raise ValueError(f"These sizes, strides and padding give shape {expected}, not {gradient.shape}.")
-        return xp.ascontiguousarray(gradient.transpose(self._order))
-
-    def formatted(self, images: Array) -> Array:
-        return images.transpose(self._inverse_order)
 
 
 @kernel("DepthwiseConv2dNative")
@@ -77,11 +54,11 @@ def depthwise(
     strides: Any, padding: str, explicit_paddings: Any, data_format: str, dilations: Any, xp: Any,
 ) -> Array:  # fmt: skip
     conv = _Depthwise(images.shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
-    images, weights = conv.images(images, xp), conv.weights(weights, xp)
+    images, weights = conv.images(images, xp), conv.weights(weights)
     result = xp.zeros(conv.output_shape, images.dtype)
     for place, stops, inputs in conv.taps():
         result[stops] += images[inputs] * weights[place][stops[2]]
-    return conv.formatted(result)
+    return result.transpose(conv.inverse_order)
 
 
 @kernel("DepthwiseConv2dNativeBackpropFilter")
@@ -92,7 +69,7 @@ def depthwise_filter_gradient(
 ) -> Array:  # fmt: skip
     shape = filter_sizes.tolist()
     conv = _Depthwise(images.shape, shape, strides, padding, explicit_paddings, data_format, dilations)
-    images, gradient = conv.images(images, xp), conv.output_gradient(gradient, xp)
+    images, gradient = conv.images(images, xp), xp.ascontiguousarray(conv.output_gradient(gradient))
     by_column = xp.zeros((*shape[:2], *conv.output_shape[2:]), images.dtype)
     for place, stops, inputs in conv.taps():
         by_column[place][stops[2]] += xp.einsum("nhwc,nhwc->wc", images[inputs], gradient[stops])
@@ -105,13 +82,13 @@ def depthwise_input_gradient(
 ) -> Array:  # fmt: skip
     shape = image_sizes.tolist()
     conv = _Depthwise(shape, weights.shape, strides, padding, explicit_paddings, data_format, dilations)
-    weights, gradient = conv.weights(weights, xp), conv.output_gradient(gradient, xp)
+    weights, gradient = conv.weights(weights), xp.ascontiguousarray(conv.output_gradient(gradient))
     result = xp.zeros(conv.input_shape, weights.dtype)
     for place, stops, inputs in conv.taps():
         result[inputs] += gradient[stops] * weights[place][stops[2]]
     if conv.multiplier != 1:
-        result = result.reshape(*result.shape[:3], conv.channels, conv.multiplier).sum(4)
-    return conv.formatted(result)
+        result = result.reshape(*result.shape[:3], *conv.filter_shape[2:]).sum(4)
+    return result.transpose(conv.inverse_order)
 
 
 kernel("DepthwiseConv2dNativeBackpropInput")(widened(depthwise_input_gradient, at=1))

@@ -72,6 +72,51 @@ def padding_of(axis: int, padding: str, explicit_paddings: Sequence[int]) -> str
     return (explicit_paddings[2 * axis], explicit_paddings[2 * axis + 1]) if padding == "EXPLICIT" else padding
 
 
+class Geometry:
+    """The sizes and layout of one 2-D convolution. Its methods take and give images with their channels last."""
+
+    filter_form = "[height, width, the images' channels, output channels]"
+
+    def __init__(
+        self,
+        image_shape: Sequence[int],
+        filter_shape: Sequence[int],
+        strides: Sequence[int],
+        padding: str,
+        explicit_paddings: Sequence[int],
+        data_format: str,
+        dilations: Sequence[int],
+    ) -> None:
+        self.order = [data_format.index(letter) for letter in "NHWC"]
+        self.inverse_order = ["NHWC".index(letter) for letter in data_format]
+        if len(image_shape) != 4 or len(filter_shape) != 4 or image_shape[self.order[3]] != filter_shape[2]:
+            raise ValueError(
+                f"{data_format} images of shape {tuple(image_shape)} do not fit a filter of shape "
+                f"{tuple(filter_shape)}, which must be {self.filter_form}."
+            )
+        self.slides = [
+            slide(image_shape[axis], window, strides[axis], dilations[axis], amounts)
+            for axis, window in zip(self.order[1:3], filter_shape[:2], strict=True)
+            for amounts in [padding_of(axis, padding, explicit_paddings)]
+        ]
+        self.filter_shape = filter_shape
+        self.output_shape = (image_shape[0], *[way.stops for way in self.slides], self.features)
+
+    @property
+    def features(self) -> int:
+        """The number of output channels."""
+        return self.filter_shape[3]
+
+    def output_gradient(self, gradient: Array) -> Array:
+        expected = tuple(self.output_shape[axis] for axis in self.inverse_order)
+        if gradient.shape != expected:
+            raise ValueError(
+                f"With these sizes, strides and padding a convolution gives shape {expected}, not {gradient.shape}. "
+                "For conv2d_transpose, change output_shape."
+            )
+        return gradient.transpose(self.order)
+
+
 def taps(slides: Sequence[Slide]) -> Iterator[tuple[tuple[int, ...], tuple[slice, ...], tuple[slice, ...]]]:
     """`Slide.taps` over several axes, in row-major order."""
     for along_each_axis in itertools.product(*[way.taps() for way in slides]):
