@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants, worker
+from ray._private import node, ray_constants, utils, worker
 
 from rayflow.actors import reaper
 
@@ -47,6 +47,9 @@ def start() -> None:
         settings.enter_context(mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         # Even with the dashboard and usage statistics off, this server asks three clouds' metadata addresses.
         settings.enter_context(mock.patch.object(node.Node, "start_api_server"))
+        # Seconds of the start would go on an autoscaler, and on a job agent that takes a fixed port from `ray start`.
+        settings.enter_context(mock.patch.object(node.Node, "start_monitor"))
+        settings.enter_context(mock.patch.object(utils, "get_dashboard_dependency_error", ImportError))
         # The session reports a lost actor itself, in the terms of its devices.
         settings.enter_context(mock.patch.object(worker, "listen_error_messages", lambda *args: None))
         # Ray opens the folder that it is given to everyone, so it gets one inside ours.
