@@ -9,7 +9,7 @@ from rayflow.ckpt.index import INDEX_SUFFIX
 
 # A MetaGraphDef's first field starts with the version, so that a file's first bytes tell whose it is.
 META_GRAPH_VERSION = "rayflow 1"
-# The collection of the constants that a graph file has as placeholders, since they are training examples.
+# The collection of the arrays whose constants a graph file has as placeholders, since they are training examples.
 WITHHELD = ("withheld constants",)
 _OWN_START = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\n.rayflow [0-9]", re.DOTALL)
 

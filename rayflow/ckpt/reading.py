@@ -89,7 +89,6 @@ class Checkpoint:
         self.prefix = prefix
         self._files = _open_files(prefix)
         self.metadata = self._files.metadata
-        self.is_tensorflows = not isinstance(self._files, _OwnFiles)
         self._pieces: dict[Section, dict[str, list[_Piece]]] = {section: {} for section in Section}
         for at, record in enumerate(self._files.records):
             self._pieces[record.section].setdefault(record.name, []).append(_Piece(at, record))

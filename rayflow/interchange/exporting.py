@@ -56,7 +56,7 @@ def input_name(tensor: Tensor) -> str:
 def _fill(node: Any, op: Operation, add_shapes: bool) -> None:
     node.name, node.op, node.device = op.name, op.type, op.device
     inputs = list(operands(op) if op._regions else op.inputs)
-    if op.type == "Const" and op in op.graph.get_collection(WITHHELD):
+    if op.type == "Const" and any(array is attrs_of(op)["value"] for array in op.graph.get_collection(WITHHELD)):
         node.op = "Placeholder"
         attributes.write(node.attr["dtype"], "type", op.outputs[0].dtype)
         attributes.write(node.attr["shape"], "shape", op.outputs[0].shape)

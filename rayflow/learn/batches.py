@@ -12,10 +12,11 @@ import numpy as np
 from rayflow.data import Dataset
 from rayflow.graph import nest
 from rayflow.graph.defaults import get_collection_ref
+from rayflow.graph.tensors import attrs_of
 from rayflow.ops.array import gather
 from rayflow.ops.build import constant
 
-# The collection of the constants that hold the arrays.
+# The collection of the arrays as their constants hold them, and as a one-shot iterator's copies of those do.
 EXAMPLES = ("examples",)
 
 
@@ -57,7 +58,7 @@ class Batches:
 
     def _gathered(self, batches_of_rows: Dataset) -> Dataset:
         tensors = [constant(array) for array in nest.flatten(self._data)]
-        get_collection_ref(EXAMPLES).extend(tensor.op for tensor in tensors)
+        get_collection_ref(EXAMPLES).extend(attrs_of(tensor.op)["value"] for tensor in tensors)
         return batches_of_rows.map(lambda rows: nest.fill(self._data, (gather(tensor, rows) for tensor in tensors)))
 
 

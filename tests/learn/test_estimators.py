@@ -103,11 +103,12 @@ def test_a_warm_start_follows_the_words(tmp_path):
 
     (tmp_path / "old.txt").write_text("a\nb\n")
     (tmp_path / "new.txt").write_text("b\nc\na\n")
-    first = tf.estimator.Estimator(model_fn, tmp_path / "first", params={"table": [[1.0], [2.0]]}).train(batches(10))
+    first = tf.estimator.Estimator(model_fn, tmp_path / "first", params={"table": [[1.0], [2.0]]})
+    first.train(batches(), steps=1)
     words = {"table": tf.estimator.VocabInfo(tmp_path / "new.txt", 3, 0, tmp_path / "old.txt")}
     settings = tf.estimator.WarmStartSettings(first.model_dir, var_name_to_vocab_info=words)
     second = tf.estimator.Estimator(model_fn, tmp_path / "second", None, {"table": [[9.0]] * 3}, settings)
-    assert second.train(batches(10)).get_variable_value("table").tolist() == [[2], [0], [1]]
+    assert second.train(batches(), steps=1).get_variable_value("table").tolist() == [[2], [0], [1]]
 
 
 @pytest.mark.parametrize("data", [(X, Y), (numpy_input_fn(X, Y, shuffle=False),)], ids=["arrays", "numpy_input_fn"])

@@ -60,7 +60,8 @@ def test_each_stage_of_a_pipeline_works_on_one_microbatch_while_the_other_has_th
         spans = sorted(events(traced(sess, step, {x: np.ones([64, 16])})[1], "X"), key=lambda span: span["ts"])
     letters = {"MatMul": "M", "send 1.0 KiB": "s", "receive 1.0 KiB": "r"}
     first, second = ("".join(letters.get(span["name"], "") for span in spans if span["pid"] == row) for row in (0, 1))
-    assert (first, second) == ("Ms" * 4 + "rM" * 4, "rM" * 4 + "MsM" * 4)
+    # Backward, a weight's gradient waits until the next microbatch's gradient has been sent.
+    assert (first, second) == ("Ms" * 4 + "rM" * 4, "rM" * 4 + "Ms" + "MsM" * 3 + "M")
 
 
 def test_a_traced_run_is_a_run_like_any_other_and_the_rest_have_no_probes():
