@@ -20,8 +20,9 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/python -m compileall -q rayflow
 	$(BIN)/python -c "open('$@', 'w').write('done')"
 
+# Two files at a time, in their order, which starts the slow tests of clusters first.
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 # Trains afresh on two actors and saves, then resumes in a new process.
 demo: setup

@@ -16,7 +16,8 @@ ROOT = Path(__file__).parents[2]
 NODES = """
 import json, sys
 from ray.cluster_utils import Cluster
-cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": True, "dashboard_port": 0})
+free_ports = {"dashboard_port": 0, "dashboard_agent_listen_port": 0}  # Another test's Ray may have the usual ones.
+cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": True, **free_ports})
 try:
     for name in "ab":  # Nodes that share a folder would unpack a job's files over each other's.
         cluster.add_node(num_cpus=1, dashboard_agent_listen_port=0, runtime_env_dir_name=name)
