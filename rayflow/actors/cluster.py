@@ -25,6 +25,8 @@ from rayflow.actors.transport import Seat
 from rayflow.kernels.device_types import type_of
 
 START_SECONDS = 30
+# The private Ray never lacks room, so only a busy machine makes it slow.
+PRIVATE_START_SECONDS = 120
 AUTOSCALED_START_SECONDS = 600
 _MAX_IDLE_ACTORS = 8
 _WIPE_SECONDS = 3
@@ -260,4 +262,4 @@ def start_seconds(count: int) -> float:
     # An autoscaler labels the nodes that it makes, and may be making more.
     if any("ray.io/node-group" in node.get("Labels", {}) for node in ray.nodes()):
         return AUTOSCALED_START_SECONDS
-    return START_SECONDS + (2 * count if is_private() else 0)
+    return PRIVATE_START_SECONDS + 2 * count if is_private() else START_SECONDS

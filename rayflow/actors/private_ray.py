@@ -25,6 +25,8 @@ _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ENABLE_AUTO_CONNECT": "0",
+    # Ray's workers otherwise yield to every other program, and on a busy machine hardly start.
+    "RAY_worker_niceness": "0",
 }
 # Ray's sockets lie 90 characters below the folder for temporary files, and the path of a socket may have 103.
 _MAX_PARENT_LENGTH = 12

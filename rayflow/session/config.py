@@ -108,7 +108,8 @@ class ConfigProto(_Options):
         log_device_placement: Print each op's device when it is first placed.
         operation_timeout_in_ms: The timeout of every run that does not have its own.
         intra_op_parallelism_threads: Each device's threads. By default, its share of the cores.
-        start_timeout_in_ms: How long actors may take to start. By default 30 s, or 10 minutes under an autoscaler.
+        start_timeout_in_ms: How long actors may take to start. By default 30 s on a cluster, 10 minutes under an
+            autoscaler, and over 2 minutes on the private Ray.
         replacement_timeout_in_ms: How long to wait for room on the cluster for the devices that replace lost ones.
         transfer_dtype: `tf.bfloat16` or `tf.float16`, for large tensors of floats to cross between devices as that.
         device_filters: On a Server, the session sees only its own task and the devices that match one of these.

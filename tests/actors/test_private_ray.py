@@ -120,6 +120,11 @@ def test_it_outlives_the_thread_that_first_needed_it(run_python):
     assert output.strip() == "7"
 
 
+def test_a_device_has_the_priority_of_its_driver():
+    with tf.Session("ray") as sess:
+        assert psutil.Process(sess.list_devices()[0].pid).nice() == psutil.Process().nice()
+
+
 @pytest.mark.parametrize(("count", "asked"), [(1, 0), (2, 0), (3, 0), (2, 3)])
 def test_a_device_has_its_share_of_the_cores_as_threads(count, asked):
     def threads():
