@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,10 @@ import rayflow as tf
 
 # The tests use the private Ray, whatever cluster their developer works with.
 os.environ.pop("RAY_ADDRESS", None)
+# Clusters that tests start would otherwise yield the processor to every other test.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would hang in one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
