@@ -4,12 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import rayflow as tf
 from rayflow.kernels import hot
 from rayflow.kernels.math import products, reductions
 from rayflow.kernels.native import launching, machine, matching
-from rayflow.kernels.nn import convolution, winograd
+from rayflow.kernels.native.products import Product
+from rayflow.kernels.nn import convolution, window_products, winograd
 
 HAS_PRODUCTS = launching.pool_size() and (machine.FEATURES.get("fma") or machine.FEATURES.get("neon"))
 
@@ -18,7 +20,7 @@ HAS_PRODUCTS = launching.pool_size() and (machine.FEATURES.get("fma") or machine
 def check(heat, monkeypatch):
     monkeypatch.setattr(hot.HotProduct, "trial_calls", 0)
     monkeypatch.setattr(matching, "_TOLERATED_SLOWNESS", np.inf)
-    monkeypatch.setattr(matching, "_MULTIPLICATIONS_FOR_A_THREAD", 1)
+    monkeypatch.setattr("rayflow.kernels.native.products._MULTIPLICATIONS_FOR_A_THREAD", 1)
     monkeypatch.setattr(products, "_SMALL", 0)
     monkeypatch.setattr(reductions, "_MANY_ELEMENTS", 0)
 
@@ -85,6 +87,22 @@ def test_a_product_that_blas_sums_in_another_order_stays_with_blas():
             matching.matched(by_blas, arguments)
 
 
+@pytest.mark.skipif(not HAS_PRODUCTS, reason="needs OpenBLAS and fused multiply-adds")
+@pytest.mark.parametrize(("wide", "columns"), list(itertools.product([False, True], [5, 16, 64, 75])))
+def test_the_order_of_a_blas_that_sums_in_blocks_is_found_with_tiles_of_any_width(monkeypatch, wide, columns):
+    # LLVM cuts vectors that are too wide for the processor, so either kind of tile runs anywhere.
+    monkeypatch.setitem(machine.FEATURES, "avx512f", wide)
+    monkeypatch.setattr(matching, "_TOLERATED_SLOWNESS", np.inf)
+    left, right = normal(np.random.default_rng(0), 31, 896), normal(np.random.default_rng(1), 896, columns)
+    got, expected = np.empty((2, 31, columns), "f")
+    product = Product(left, right, got, 1, False)
+    in_blocks = product.launch(product.tasks, 0, (0, 448, 896))
+    in_blocks((left, right, expected))
+    matching.matched(in_blocks, (left, right, got, 1, False))((left, right, got, 1, False))
+    np.testing.assert_array_equal(got, expected)
+    np.testing.assert_allclose(got, left @ right, atol=1e-3)
+
+
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_product_in_halves_of_the_inner_axis(check, transposed):
     a, b = normal(np.random.default_rng(0), 40, 602), normal(np.random.default_rng(1), 602, 130)
@@ -98,6 +116,14 @@ def test_a_matrix_times_its_own_transpose(check):
     check(lambda x, y: [tf.matmul(x, y, transpose_b=True), tf.matmul(x, x, transpose_b=True)], a, b)
 
 
+@pytest.fixture(params=["matched to BLAS", "in their own order"])
+def both_products(request, monkeypatch):
+    """Each way to multiply windows, on any processor and for any size."""
+    monkeypatch.setattr(window_products, "_BLAS_MIXES_ORDERS", request.param == "in their own order")
+    monkeypatch.setattr(window_products, "_MIN_MULTIPLICATIONS", 0)
+    monkeypatch.setattr(window_products, "_loops", {})
+
+
 def plain_convolution(images, weights, strides, dilations, pads):
     images = np.pad(images, [(0, 0), *pads, (0, 0)])
     spans = [(size - 1) * dilation + 1 for size, dilation in zip(weights.shape, dilations, strict=False)]
@@ -107,7 +133,7 @@ def plain_convolution(images, weights, strides, dilations, pads):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_convolutions(check, monkeypatch, seed):
+def test_convolutions(check, both_products, monkeypatch, seed):
     generator = np.random.default_rng(seed)
     monkeypatch.setattr(convolution, "_GROUP_ELEMENTS", 20_000)
     window, strides, dilations = (generator.integers(1, end, 2).tolist() for end in (5, 4, 3))
@@ -130,8 +156,27 @@ def test_convolutions(check, monkeypatch, seed):
         assert np.sum(got * other, dtype=np.float64) == pytest.approx(value, abs=1e-2)
 
 
+@pytest.mark.skipif(not HAS_PRODUCTS, reason="needs OpenBLAS and fused multiply-adds")
+def test_a_convolution_in_its_own_order_has_the_same_bits_for_any_threads_and_layout(monkeypatch):
+    monkeypatch.setattr(window_products, "_BLAS_MIXES_ORDERS", True)
+    monkeypatch.setattr(window_products, "_loops", {})
+    generator, form = np.random.default_rng(0), {"explicit_paddings": [], "data_format": "NHWC", "xp": np}
+    # Two blocks of the inner axis, a panel that is not full, and rows left over from the tiles.
+    images, weights = normal(generator, 5, 17, 17, 70), normal(generator, 3, 3, 70, 37)
+    backwards = images[:, ::-1, :, ::-1].copy()[:, ::-1, :, ::-1]
+    results = []
+    for threads, layout in itertools.product([1, 2], [images, np.asfortranarray(images), backwards]):
+        with threadpool_limits(threads):
+            results.append(
+                convolution.conv2d(layout, weights, strides=[1, 2, 2, 1], padding="VALID", dilations=[1] * 4, **form)
+            )
+        np.testing.assert_array_equal(results[-1], results[0])
+    assert window_products._loops and all(window_products._loops.values())
+    np.testing.assert_allclose(results[0], plain_convolution(images, weights, [2, 2], [1, 1], [(0, 0)] * 2), atol=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(12))
-def test_winograd_agrees_with_the_direct_way(check, monkeypatch, seed):
+def test_winograd_agrees_with_the_direct_way(check, both_products, monkeypatch, seed):
     generator = np.random.default_rng(seed)
     images = normal(generator, generator.choice([1, 4, 6]), *generator.integers(7, 16, 2), 16)
     weights = normal(generator, generator.integers(1, 4), seed % 6 + 2, 16, 32)

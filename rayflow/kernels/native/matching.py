@@ -15,9 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from rayflow.kernels.native import machine
-from rayflow.kernels.native.launching import Launch, launch_of, pool_size
-from rayflow.kernels.native.tiles import Settings, Tile, product_text
+from rayflow.kernels.native.launching import Launch, pool_size
+from rayflow.kernels.native.products import Product
 from rayflow.kernels.native.tracing import UnsupportedError
 
 # The lengths that OpenBLAS cuts the inner axis into on various processors, and what it rounds a last half up to.
@@ -28,8 +27,6 @@ _MAX_BLOCK = 1024
 _MAX_TRIAL_ELEMENTS = 2**24
 # Two orders may give one element the same bits by chance, but hardly so many times over.
 _TRIALS = 6
-_MAX_ROWS_IN_A_RUN = 512
-_MULTIPLICATIONS_FOR_A_THREAD = 200_000
 # Timings are noisy, and the compiled form is usually the quicker.
 _TOLERATED_SLOWNESS = 1.1
 _CALLS_BETWEEN_RACES = 16
@@ -38,12 +35,14 @@ _CALLS_BETWEEN_RACES = 16
 def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], None]:
     """The compiled form of `products.multiply`, for its arguments."""
     left, right, result, *form = arguments
-    product = _Product(*arguments)
+    if max(left.size, right.size, result.size) > _MAX_TRIAL_ELEMENTS:
+        raise UnsupportedError("matrices too large to try")
+    product = Product(*arguments)
     expected, got = np.empty_like(result), np.empty_like(result)
     first, *others = zip(_random_like(left, 1), _random_like(right, 2), strict=True)
-    product.plant_underflow(*first)
+    _plant_underflow(product, *first)
     by_blas((*first, expected, *form))
-    race = _Race(product.find_order(*first, got, expected), by_blas, is_square=result.shape[-1] == result.shape[-2])
+    race = _Race(_find_order(product, *first, got, expected), by_blas, is_square=result.shape[-1] == result.shape[-2])
     for trial in others:
         race.time(False, (*trial, expected, *form))
         race.time(True, (*trial, got, *form))
@@ -87,24 +86,6 @@ def _same_bits(first: np.ndarray, second: np.ndarray) -> bool:
     return np.array_equal(first.view(np.uint32), second.view(np.uint32))
 
 
-def _offsets(shape: Sequence[int], strides: Sequence[int]) -> np.ndarray:
-    """The offset of each element, in row-major order."""
-    offsets = np.zeros((), np.int64)
-    for size, stride in zip(shape, strides, strict=True):
-        offsets = offsets[..., None] + np.arange(size) * stride
-    return offsets.reshape(-1)
-
-
-def _tile_for(dtype: np.dtype, rows: int, columns: int, transposed: bool) -> Tile:
-    if not machine.FEATURES.get("fma") and not machine.FEATURES.get("neon"):
-        raise UnsupportedError("no fused multiply-add")
-    wide = machine.FEATURES.get("avx512f")
-    lanes = (64 if wide else 32) // dtype.itemsize
-    vectors = min((4, 2, 1) if wide else (2, 1), key=lambda count: -(-columns // (lanes * count)) * (count + 0.25))
-    heights = (6, 4) if vectors == (4 if wide else 2) else (8,)
-    return Tile(dtype, lanes, min(heights, key=lambda count: -(-rows // count) * (count + 0.25)), vectors, transposed)
-
-
 def _block_bounds(depth: int) -> Iterator[tuple[int, ...]]:
     """The ways to cut the inner axis: whole blocks, until what is left makes one block or two halves."""
     for length in _BLOCK_LENGTHS:
@@ -118,63 +99,31 @@ def _block_bounds(depth: int) -> Iterator[tuple[int, ...]]:
         yield 0, depth
 
 
-class _Product:
-    """The tables and settings for operands of one signature."""
+def _plant_underflow(product: Product, left: np.ndarray, right: np.ndarray) -> None:
+    """Make the first element of the product underflow, so that it shows the sign of BLAS's zero."""
+    tiny, first_row = np.finfo(left.dtype).tiny, product.inner_offsets // left.itemsize
+    as_strided(left, (first_row.max() + 1,), (left.itemsize,))[first_row] = -tiny
+    right[..., 0] = tiny
 
-    def __init__(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, split: int, transposed: bool) -> None:
-        *batch, rows, columns = result.shape
-        self._threads, self._depth, size = pool_size(), right.shape[-2], result.itemsize
-        if not self._threads or result.dtype.char not in "fd" or size not in right.strides[-2:]:
-            raise UnsupportedError("operands that are not for this code")
-        if min(rows, columns, self._depth) < 2 or max(x.size for x in (left, right, result)) > _MAX_TRIAL_ELEMENTS:
-            raise UnsupportedError("vectors, or matrices too large to try")
-        self._tile = tile = _tile_for(result.dtype, rows, columns, right.strides[-1] != size)
-        first = len(batch)
-        tables = [_offsets(left.shape[axes], left.strides[axes]) for axes in (slice(first, split), slice(split, None))]
-        outer, inner = tables[::-1] if transposed else tables
-        tables = [np.pad(outer, (0, tile.rows), "edge"), inner]
-        tables += [_offsets(batch, x.strides[:first]) for x in (left, right)]
-        self._tables, self._inner = np.concatenate(tables), inner
 
-        self._parts = max(1, min(self._threads, result.size * self._depth // _MULTIPLICATIONS_FOR_A_THREAD))
-        panels, runs = -(-columns // tile.columns), -(-rows // _MAX_ROWS_IN_A_RUN)
-        others = math.prod(batch) * panels
-        while others * runs % self._parts and others * runs < 8 * self._parts and runs * tile.rows < rows:
-            runs += 1
-        rows_in_a_run = -(-rows // (runs * tile.rows)) * tile.rows
-        runs = -(-rows // rows_in_a_run)
-        stride = right.strides[-1 if tile.transposed else -2]
-        starts = np.cumsum([len(Settings._fields), *map(len, tables)]).tolist()
-        self._settings = Settings(others * runs, 0, 0, rows, columns, panels, runs, rows_in_a_run, stride, 0, *starts)
-
-    def plant_underflow(self, left: np.ndarray, right: np.ndarray) -> None:
-        """Make the first element of the product underflow, so that it shows the sign of BLAS's zero."""
-        tiny, first_row = np.finfo(left.dtype).tiny, self._inner // left.itemsize
-        as_strided(left, (first_row.max() + 1,), (left.itemsize,))[first_row] = -tiny
-        right[..., 0] = tiny
-
-    def find_order(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, expected: np.ndarray) -> Launch:
-        """The loop, with the blocks and the zero that give `expected`."""
-        zero = int(np.array([expected.flat[0], 0], expected.dtype).view(np.int64)[0])
-        np.copyto(result, expected)
-        for bounds in dict.fromkeys(_block_bounds(self._depth)):
-            # The first task alone is enough to rule out a wrong order.
-            for tasks in (1, self._settings.tasks):
-                launch = self._launch(tasks, zero, bounds)
-                launch((left, right, result))
-                if not _same_bits(result, expected):
-                    break
-            else:
-                return launch
-            if tasks > 1:
+def _find_order(
+    product: Product, left: np.ndarray, right: np.ndarray, result: np.ndarray, expected: np.ndarray
+) -> Launch:
+    """The loop, with the blocks and the zero that give `expected`."""
+    zero = int(np.array([expected.flat[0], 0], expected.dtype).view(np.int64)[0])
+    np.copyto(result, expected)
+    for bounds in dict.fromkeys(_block_bounds(right.shape[-2])):
+        # The first task alone is enough to rule out a wrong order.
+        for tasks in (1, product.tasks):
+            launch = product.launch(tasks, zero, bounds)
+            launch((left, right, result))
+            if not _same_bits(result, expected):
                 break
-        raise UnsupportedError("BLAS sums in another order")
-
-    def _launch(self, tasks: int, zero: int, bounds: tuple[int, ...]) -> Launch:
-        tile = self._tile
-        room = (int(np.diff(bounds).max()) + tile.lanes) * tile.columns * tile.dtype.itemsize
-        settings = self._settings._replace(tasks=tasks, blocks=len(bounds) - 1, zero=zero, room_for_a_panel=room)
-        return launch_of(product_text(tile), np.concatenate([settings, self._tables, bounds]), min(tasks, self._parts))
+        else:
+            return launch
+        if tasks > 1:
+            break
+    raise UnsupportedError("BLAS sums in another order")
 
 
 def _random_like(array: np.ndarray, shift: int) -> list[np.ndarray]:

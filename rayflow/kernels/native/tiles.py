@@ -8,6 +8,7 @@ multiply-adds along each block of the inner axis, and the blocks' sums are added
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +117,12 @@ class _Writer:
                 for at, row_sums in enumerate(sums):
                     this_row = integer("add", row, at)
                     with code.when(integer("icmp slt", this_row, end_row)):
-                        self._add_to(code.moved(result, this_row, row_bytes), row_sums, masks, block)
+                        target = code.moved(result, this_row, row_bytes)
+                        # A masked store is many times slower on some processors, and only the last panel needs one.
+                        with code.when(integer("icmp sge", width, tile.columns)):
+                            self._add_to(target, row_sums, [None] * tile.vectors, block)
+                        with code.when(integer("icmp slt", width, tile.columns)):
+                            self._add_to(target, row_sums, masks, block)
 
     def _in_panel(self, row: Word, vector: Word) -> str:
         tile = self._tile
@@ -162,7 +168,7 @@ class _Writer:
                 terms = (kind, scale), (kind, factor), (kind, vectors.load(element, total))
                 vectors.store(element, total, code.intrinsic(kind, f"fma.{vectors.suffix(element)}", *terms))
 
-    def _add_to(self, row: str, sums: list[str], masks: list[str], block: str) -> None:
+    def _add_to(self, row: str, sums: list[str], masks: Sequence[str | None], block: str) -> None:
         code, vectors, element = self.code, self._vectors, self._element
         zero = vectors.repeated(element, code.setting(Settings._fields.index("zero"), element))
         for is_first in (True, False):

@@ -1,18 +1,16 @@
-"""Convolution as a matrix product, whose left matrix has a row for each stop of the window.
-
-That matrix is a view of the images. BLAS needs a copy of it, and the compiled product does not.
-"""
+"""Convolution as a matrix product, whose left matrix has a row for each stop of the window."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rayflow.kernels.hot import copy
 from rayflow.kernels.math.products import multiply
 from rayflow.kernels.nn import windows, winograd
+from rayflow.kernels.nn.window_products import multiply_windows
 from rayflow.kernels.precision import widened
 from rayflow.kernels.registry import Array, kernel
 
@@ -32,6 +30,11 @@ def _groups(images: Array, slides: Sequence[windows.Slide]) -> Iterator[slice]:
         yield from (slice(start, start + count) for start in range(0, len(images), count))
 
 
+def _product_for(slides: Sequence[windows.Slide]) -> Callable[..., None]:
+    """Windows of one pixel that skip none are the images themselves, which is a plain matrix."""
+    return multiply if all(way.window == way.stride == 1 for way in slides) else multiply_windows
+
+
 def _convolved(images: Array, weights: Array, slides: Sequence[windows.Slide], xp: Any) -> Array:
     shape = (len(images), slides[0].stops, slides[1].stops, weights.shape[3])
     if not weights.size:
@@ -41,7 +44,8 @@ def _convolved(images: Array, weights: Array, slides: Sequence[windows.Slide], x
         if winograd.pays(images[group], shape[3], slides):
             winograd.convolve(images[group], matrix.reshape(weights.shape), slides, result[group])
         else:
-            multiply(windows.patches(images[group], slides, xp), matrix, result[group].reshape(-1, shape[3]), 3, False)
+            patches = windows.patches(images[group], slides, xp)
+            _product_for(slides)(patches, matrix, result[group].reshape(-1, shape[3]), 3, False)
     return result
 
 
@@ -78,7 +82,8 @@ def _filter_gradient(images: Array, gradient: Array, slides: Sequence[windows.Sl
     rows = math.prod(patches.shape[3:])
     pieces = math.gcd(len(images), _MAX_PIECES) if rows * features <= _SMALL_FILTER else 1
     shares = xp.empty((pieces, rows, features), images.dtype)
-    multiply(patches.reshape(pieces, -1, *patches.shape[1:]), gradient.reshape(pieces, -1, features), shares, 4, True)
+    patches = patches.reshape(pieces, -1, *patches.shape[1:])
+    _product_for(slides)(patches, gradient.reshape(pieces, -1, features), shares, 4, True)
     return shares.sum(0) if pieces > 1 else shares
 
 

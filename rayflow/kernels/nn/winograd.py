@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rayflow.kernels.hot import HotLoop
-from rayflow.kernels.math.products import multiply
+from rayflow.kernels.nn.window_products import multiply_windows
 from rayflow.kernels.nn.windows import Slide, patches
 from rayflow.kernels.registry import Array
 
@@ -53,7 +53,7 @@ def convolve(images: Array, weights: Array, slides: Sequence[Slide], result: Arr
     _combine(*right, *weights.swapaxes(0, 1), transforms.of_filter)
     values = np.empty((*left.shape[:5], features), images.dtype)
     right = np.broadcast_to(right.reshape(_RUN, -1, features), (pieces, _RUN, math.prod(left.shape[5:]), features))
-    multiply(left, right, values.reshape(pieces, _RUN, -1, features), 5, False)
+    multiply_windows(left, right, values.reshape(pieces, _RUN, -1, features), 5, False)
 
     step, values = len(transforms.to_results), values.swapaxes(0, 1)
     whole, rest = divmod(across.stops, step)
@@ -73,7 +73,7 @@ def filter_gradient(images: Array, gradient: Array, slides: Sequence[Slide]) -> 
     runs = _runs(across)._replace(size=across.stops, window=step, before=0, after=-across.stops % step)
     right = _transformed(gradient, (_line(down.stops), runs), transforms.from_results, pieces)
     values = np.empty((pieces, _RUN, down.window * images.shape[3], features), images.dtype)
-    multiply(_left_matrices(images, slides, pieces), right.reshape(pieces, _RUN, -1, features), values, 5, True)
+    multiply_windows(_left_matrices(images, slides, pieces), right.reshape(pieces, _RUN, -1, features), values, 5, True)
     result = np.empty((across.window, *values.shape[2:]), images.dtype)
     _combine(*result, *values.sum(0), transforms.to_filter)
     return result.reshape(across.window, down.window, -1, features).swapaxes(0, 1)
