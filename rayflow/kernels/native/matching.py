@@ -33,7 +33,7 @@ _CALLS_BETWEEN_RACES = 16
 
 
 def matched(by_blas: Callable[[Sequence[Any]], None], arguments: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], None]:
-    """The compiled form of `products.multiply`, for its arguments."""
+    """The compiled form of `math.products.multiply`, for its arguments."""
     left, right, result, *form = arguments
     if max(left.size, right.size, result.size) > _MAX_TRIAL_ELEMENTS:
         raise UnsupportedError("matrices too large to try")
@@ -71,7 +71,7 @@ class _Race:
         self._compiled_wins = best[True] <= best[False] * _TOLERATED_SLOWNESS
 
     def run(self, arguments: tuple[Any, ...]) -> None:
-        """Do as `products.multiply` does."""
+        """Do as `math.products.multiply` does."""
         # NumPy has another routine for a matrix times its own transpose.
         if pool_size() != self._threads or (self._is_square and np.may_share_memory(*arguments[:2])):
             self._by_blas(arguments)

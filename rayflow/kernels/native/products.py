@@ -15,6 +15,7 @@ from rayflow.kernels.native.tracing import UnsupportedError
 
 _MAX_ROWS_IN_A_RUN = 512
 _MULTIPLICATIONS_FOR_A_THREAD = 200_000
+# The longest block of the inner axis in `in_own_order`. The last digits of its results depend on it.
 _OWN_BLOCK = 512
 
 
@@ -37,7 +38,7 @@ def _tile_for(dtype: np.dtype, rows: int, columns: int, transposed: bool) -> Til
 
 
 class Product:
-    """The tables and settings for arguments of `products.multiply` that have one signature."""
+    """The tables and settings for arguments of `math.products.multiply` that have one signature."""
 
     def __init__(self, left: np.ndarray, right: np.ndarray, result: np.ndarray, split: int, transposed: bool) -> None:
         *batch, rows, columns = result.shape

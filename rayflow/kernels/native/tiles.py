@@ -16,7 +16,7 @@ import numpy as np
 from rayflow.kernels.native.assembly import ELEMENT_TYPES, Vectors, Word
 from rayflow.kernels.native.launching import Part
 
-# The operands, which are the first arguments of `products.multiply`.
+# The operands, which are the first arguments of `math.products.multiply`.
 _LEFT, _RIGHT, _RESULT = range(3)
 _ROWS_AHEAD = 12
 
